@@ -58,6 +58,8 @@ def test_fingerprint_covers_projection_and_thresholds(aligned_model):
         replace(aligned_model, calibration=replace(calibration, mismatch_threshold=0.9)),
     ]
     assert len({model.fingerprint for model in models}) == 3
+    original, reprojected, recalibrated = (model.template_fingerprint for model in models)
+    assert original == recalibrated != reprojected
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
-"""The arrays that define a model, and their digest."""
+"""The arrays that define a model, and their digests."""
 
 import hashlib
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ from faceverify.model.projection import Projection
 NETWORK_PREFIX = "network_"
 
 
-def collect_arrays(
-    extractor: FeatureExtractor, projection: Projection, calibration: Calibration
+def collect_template_arrays(
+    extractor: FeatureExtractor, projection: Projection
 ) -> dict[str, NDArray[Any]]:
-    """Return everything that affects a template or a threshold, under its name in the file."""
+    """Return everything that affects a template, under its name in the file."""
     return {
         "features": np.array(extractor.name),
         "feature_revision": np.array(extractor.revision),
@@ -26,6 +27,17 @@ def collect_arrays(
             for name, network in extractor.networks.items()
         },
         **vars(projection),
+    }
+
+
+def collect_arrays(
+    extractor: FeatureExtractor, projection: Projection, calibration: Calibration
+) -> dict[str, NDArray[Any]]:
+    """Return everything that affects a template or a threshold, under its name in the file.
+
+    A model of format 1 must give exactly that format's arrays: databases store its fingerprint.
+    """
+    return collect_template_arrays(extractor, projection) | {
         "target_fars": calibration.target_fars,
         "reference_counts": calibration.reference_counts,
         "min_threshold": calibration.min_threshold,
@@ -39,11 +51,9 @@ def collect_arrays(
     }
 
 
-def compute_fingerprint(
-    extractor: FeatureExtractor, projection: Projection, calibration: Calibration
-) -> str:
+def compute_fingerprint(arrays: Mapping[str, NDArray[Any]]) -> str:
     digest = hashlib.sha256()
-    for name, array in sorted(collect_arrays(extractor, projection, calibration).items()):
+    for name, array in sorted(arrays.items()):
         digest.update(f"{name} {array.dtype.str} {array.shape}".encode())
         digest.update(array.tobytes())
     return digest.hexdigest()

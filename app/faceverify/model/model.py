@@ -10,7 +10,11 @@ from faceverify.errors import ImageError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.imaging.reader import LocatedFace
 from faceverify.model.calibration import Calibration, Evidence
-from faceverify.model.fingerprint import compute_fingerprint
+from faceverify.model.fingerprint import (
+    collect_arrays,
+    collect_template_arrays,
+    compute_fingerprint,
+)
 from faceverify.model.projection import Projection
 from faceverify.model.similarity import Decision, apply_threshold, compute_similarity
 from faceverify.target_far import DEFAULT_TARGET_FAR, validate_target_far
@@ -19,6 +23,7 @@ from faceverify.target_far import DEFAULT_TARGET_FAR, validate_target_far
 @dataclass(frozen=True)
 class ModelDescription:
     fingerprint: str
+    template_fingerprint: str
     features: str
     aligned: bool
     feature_count: int
@@ -51,7 +56,14 @@ class Model:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 digest of everything that affects a template or a threshold."""
-        return compute_fingerprint(self.extractor, self.projection, self.calibration)
+        return compute_fingerprint(
+            collect_arrays(self.extractor, self.projection, self.calibration)
+        )
+
+    @cached_property
+    def template_fingerprint(self) -> str:
+        """A SHA-256 digest of everything that affects a template. It ignores the calibration."""
+        return compute_fingerprint(collect_template_arrays(self.extractor, self.projection))
 
     def create_template(self, image: bytes) -> FloatArray:
         """Return the template of the face in the encoded `image`, or raise an `ImageError`."""
@@ -88,6 +100,7 @@ class Model:
         projection, calibration = self.projection, self.calibration
         return ModelDescription(
             fingerprint=self.fingerprint,
+            template_fingerprint=self.template_fingerprint,
             features=self.extractor.name,
             aligned=self.extractor.aligned,
             feature_count=len(projection.feature_mean),
