@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 from PIL import Image
 
-from faceverify.decision.fitting import LabelledTemplates, fit_calibration
+from faceverify.decision.fitting import LabeledTemplates, fit_calibration
 from faceverify.features.registry import create_extractor
 from faceverify.model.file_format import save_model
 from faceverify.model.loading import load_model
@@ -60,7 +60,7 @@ def aligned_model(orl_faces):
     _, singular_values, axes = np.linalg.svd(features - mean, full_matrices=False)
     phi1 = axes[:60] / np.sqrt(singular_values[:60, None])
     projection = Projection(mean, phi1, phi1[:0], np.array([1, 0]))
-    group = LabelledTemplates(projection.create_templates(features), labels)
+    group = LabeledTemplates(projection.create_templates(features), labels)
     cohort = np.array([templates[0] for templates in group.split_by_person().values()])
     return Model(extractor, projection, fit_calibration([group], cohort, "ORL"))
 

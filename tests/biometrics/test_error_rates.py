@@ -8,7 +8,7 @@ from sklearn.metrics import roc_curve
 
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, Scores
 from faceverify.biometrics.fusion import fit_fusion_weights
-from faceverify.biometrics.order_statistics import compute_rank_thresholds, count_outranking
+from faceverify.biometrics.order_statistics import compute_rank_thresholds, count_cohort_exceedances
 from faceverify.errors import DatasetError
 
 tied_values = st.lists(st.integers(0, 6), min_size=1, max_size=20).map(lambda v: np.array(v, float))
@@ -51,7 +51,7 @@ def test_curve_needs_both_kinds_of_claim():
 
 @given(tied_values, tied_values)
 def test_counts_decide_as_rank_thresholds_do(similarities, cohort):
-    counts = count_outranking(similarities[:, None], cohort[:, None])[:, 0]
+    counts = count_cohort_exceedances(similarities[:, None], cohort[:, None])[:, 0]
     for rank in range(1, len(cohort) + 1):
         [threshold] = compute_rank_thresholds(cohort[:, None], rank)
         assert threshold == sorted(cohort, reverse=True)[rank - 1]

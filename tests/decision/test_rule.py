@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from faceverify.decision.fitting import LabelledTemplates, add_trained_thresholds, fit_calibration
+from faceverify.decision.fitting import LabeledTemplates, add_trained_thresholds, fit_calibration
 from faceverify.decision.rule import Client, DecisionRule
 
 TEMPLATE_SIZE = 128
@@ -27,7 +27,7 @@ def create_people(seed, person_count, image_count=1, camera_bias=0.0):
 
 def label_people(people):
     labels = np.repeat(np.arange(len(people)), people.shape[1])
-    return LabelledTemplates(people.reshape(-1, TEMPLATE_SIZE), labels)
+    return LabeledTemplates(people.reshape(-1, TEMPLATE_SIZE), labels)
 
 
 def create_clients(people, prefix="client"):
@@ -102,8 +102,8 @@ def test_stricter_target_raises_every_source(calibration, source):
     if source == "cohort":
         calibration = replace(calibration, cohort=people[:, 0])
     if source == "trained":
-        client_ids, labelled = [client.client_id for client in clients], label_people(people)
-        calibration = add_trained_thresholds(calibration, client_ids, labelled, labelled)
+        client_ids, labeled = [client.client_id for client in clients], label_people(people)
+        calibration = add_trained_thresholds(calibration, client_ids, labeled, labeled)
     rule = create_rule(calibration, clients if source == "deployment" else [])
     thresholds = [rule.compute_threshold(clients[0], far) for far in np.logspace(-1, -14, 20)]
     assert {threshold.source for threshold in thresholds} == {source}

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from faceverify.decision.fitting import LabelledTemplates, fit_calibration
+from faceverify.decision.fitting import LabeledTemplates, fit_calibration
 from faceverify.features.registry import create_extractor
 from faceverify.model.file_format import save_model
 from faceverify.model.model import Model
@@ -47,7 +47,7 @@ def create_model():
     mean = features.mean(axis=0)
     axes = np.linalg.svd(features - mean, full_matrices=False).Vh
     projection = Projection(mean, axes[:7], axes[7:10], np.array([0.7, 0.3]))
-    group = LabelledTemplates(projection.create_templates(features), np.repeat(range(40), 4))
+    group = LabeledTemplates(projection.create_templates(features), np.repeat(range(40), 4))
     return Model(extractor, projection, fit_calibration([group], group.templates[::4], "synthetic"))
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceverify.arrays import BoolArray, FloatArray
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.errors import DatasetError
 
 NO_FACE_SIMILARITY = -np.inf
@@ -52,10 +53,10 @@ class Scores:
         return len(self.genuine) > 0 and len(self.impostor) > 0
 
     def compute_far(self, threshold: float) -> float:
-        return float(np.mean(self.impostor > np.float64(threshold)))
+        return float(np.mean(accept_claims(self.impostor, threshold)))
 
     def compute_frr(self, threshold: float) -> float:
-        return float(np.mean(self.genuine <= np.float64(threshold)))
+        return float(np.mean(~accept_claims(self.genuine, threshold)))
 
     def compute_curve(self) -> ErrorCurve:
         if not self.has_both_kinds:

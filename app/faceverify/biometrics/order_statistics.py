@@ -10,7 +10,7 @@ def compute_rank_thresholds(cohort: FloatArray, rank: int) -> FloatArray:
     return np.asarray(np.partition(cohort, -rank, axis=0)[-rank])
 
 
-def count_outranking(similarities: FloatArray, cohort: FloatArray) -> FloatArray:
+def count_cohort_exceedances(similarities: FloatArray, cohort: FloatArray) -> FloatArray:
     """Count, for (probe_count, client_count) `similarities`, the `cohort` values as high as each.
 
     A claim exceeds the threshold of rank Q exactly if its count is below Q.

@@ -8,7 +8,7 @@ MIN_NORM = 1e-30
 
 
 def correlate_rows(probes: FloatArray, references: FloatArray) -> FloatArray:
-    """Return the (probe_count, reference_count) normalised correlations, equation 14."""
+    """Return the (probe_count, reference_count) normalized correlations, equation 14."""
     return np.asarray(_normalize_rows(probes) @ _normalize_rows(references).T)
 
 

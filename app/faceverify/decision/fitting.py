@@ -1,4 +1,4 @@
-"""Fitting of a model's thresholds on labelled templates."""
+"""Fitting of a model's thresholds on labeled templates."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from faceverify.arrays import FloatArray, IndexArray
-from faceverify.decision.tail import convert_to_z, estimate_quantiles
+from faceverify.biometrics.acceptance import MAX_FINITE_SIMILARITY, convert_to_z
+from faceverify.biometrics.order_statistics import compute_rank_thresholds
+from faceverify.decision.tail import estimate_quantiles
 from faceverify.errors import DatasetError
 from faceverify.model.calibration import Calibration, Evidence
-from faceverify.model.similarity import MAX_FINITE_SIMILARITY
 from faceverify.target_far import DEFAULT_TARGET_FAR
 
 # Down to the smallest target divided by a million clients, for `identify`.
@@ -25,7 +26,7 @@ _MAX_PROBE_COUNT = 2000
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledTemplates:
+class LabeledTemplates:
     """(n, d) `templates` from one projection, and the (n,) index of each one's person."""
 
     templates: FloatArray
@@ -38,7 +39,7 @@ class LabelledTemplates:
 
 
 def fit_calibration(
-    groups: Sequence[LabelledTemplates], cohort: FloatArray, source: str, seed: int = 0
+    groups: Sequence[LabeledTemplates], cohort: FloatArray, source: str, seed: int = 0
 ) -> Calibration:
     """Fit the tables on people whom the projection never saw, compared within each group.
 
@@ -85,7 +86,7 @@ def fit_calibration(
     return replace(calibration, mismatch_threshold=fit_mismatch_threshold(groups, calibration))
 
 
-def fit_mismatch_threshold(groups: Sequence[LabelledTemplates], calibration: Calibration) -> float:
+def fit_mismatch_threshold(groups: Sequence[LabeledTemplates], calibration: Calibration) -> float:
     """Return the similarity below which two images clearly show different people."""
     genuine = [
         (images @ images.T)[np.triu_indices(len(images), 1)]
@@ -103,8 +104,8 @@ def fit_mismatch_threshold(groups: Sequence[LabelledTemplates], calibration: Cal
 def add_trained_thresholds(
     calibration: Calibration,
     client_ids: Sequence[str],
-    references: LabelledTemplates,
-    impostors: LabelledTemplates,
+    references: LabeledTemplates,
+    impostors: LabeledTemplates,
 ) -> Calibration:
     """Add each client's Q-th highest similarity to other people's `impostors` templates.
 
@@ -115,14 +116,14 @@ def add_trained_thresholds(
     for label in range(len(client_ids)):
         templates = references.templates[references.labels == label]
         similarities = (templates @ impostors.templates.T).max(axis=0)[impostors.labels != label]
-        thresholds[label] = np.partition(similarities, -rank)[-rank]
+        thresholds[label] = compute_rank_thresholds(similarities, rank)
     return replace(
         calibration, client_ids=tuple(client_ids), thresholds=thresholds, threshold_rank=rank
     )
 
 
 def _sample_impostors(
-    group: LabelledTemplates, reference_count: int, generator: np.random.Generator
+    group: LabeledTemplates, reference_count: int, generator: np.random.Generator
 ) -> FloatArray:
     """Return the similarities of other people to clients with `reference_count` references."""
     probes = generator.permutation(len(group.labels))[:_MAX_PROBE_COUNT]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceverify.arrays import FloatArray
+from faceverify.biometrics.acceptance import add_margin
 from faceverify.decision.deployment import MIN_CLIENT_COUNT, CalibrationSample
 from faceverify.model.calibration import Calibration
-from faceverify.model.similarity import Decision, add_margin, apply_threshold, compute_similarity
+from faceverify.model.similarity import Decision, apply_threshold, compute_similarity
 
 # The intended rate of honest enrollments that `duplicate_face` rejects.
 DUPLICATE_FAR = 0.001

@@ -5,13 +5,6 @@ from statistics import NormalDist
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.model.similarity import MAX_FINITE_SIMILARITY
-
-
-def convert_to_z(similarities: FloatArray) -> FloatArray:
-    clipped = np.clip(similarities, -MAX_FINITE_SIMILARITY, MAX_FINITE_SIMILARITY)
-    z_values: FloatArray = np.arctanh(clipped, dtype=float)
-    return z_values
 
 
 def estimate_quantiles(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceverify.arrays import FloatArray, IndexArray
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, Scores, pool_scores
 from faceverify.biometrics.intervals import ErrorTally
 from faceverify.decision.deployment import CALIBRATION_SAMPLE_SIZE
@@ -91,7 +92,7 @@ class EnrollmentTest:
         for label, client, threshold in zip(split.references, clients, thresholds, strict=True):
             similarities = (probes @ client.references.T).max(axis=1).clip(max=1).astype(np.float64)
             similarities[~samples.has_face[split.probes]] = NO_FACE_SIMILARITY
-            is_genuine, is_accepted = people == label, similarities > threshold.value
+            is_genuine, is_accepted = people == label, accept_claims(similarities, threshold.value)
             self.tallies["far"].add_claims(label, people[~is_genuine], is_accepted[~is_genuine])
             self.tallies["frr"].add_claims(label, people[is_genuine], ~is_accepted[is_genuine])
             is_kept = ~is_genuine & (rng.random(len(probes)) < kept_fraction)

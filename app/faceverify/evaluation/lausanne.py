@@ -8,7 +8,7 @@ import numpy as np
 from faceverify.arrays import FloatArray
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, split_scores
 from faceverify.biometrics.fusion import fit_fusion_weights
-from faceverify.biometrics.order_statistics import compute_rank_thresholds, count_outranking
+from faceverify.biometrics.order_statistics import compute_rank_thresholds, count_cohort_exceedances
 from faceverify.biometrics.similarities import correlate_rows
 from faceverify.evaluation.claims import Claims
 from faceverify.evaluation.lausanne_splits import LausanneSplit
@@ -104,7 +104,7 @@ def _fit_threshold_rank(
     # A test impostor's own images are not in the cohort, so an evaluation impostor's do not count.
     for rows in group_by_label(np.unique_inverse(claims.labels[known]).inverse_indices):
         if not claims.is_genuine[rows].any():
-            rank_scores[rows] += count_outranking(similarities[rows], cohort[rows])
+            rank_scores[rows] += count_cohort_exceedances(similarities[rows], cohort[rows])
     evaluation = Claims(samples, split.references, split.evaluation, client_impostors=False)
     curve = evaluation.split_scores(rank_scores[: len(split.evaluation)]).compute_curve()
     return cohort, max(math.ceil(min(-curve.equal_error_threshold, len(cohort))), 1)
@@ -112,5 +112,5 @@ def _fit_threshold_rank(
 
 def _negate_counts(similarities: FloatArray, cohort: FloatArray) -> FloatArray:
     """Return scores on which the one threshold −Q acts as every client's threshold of rank Q."""
-    counts = count_outranking(similarities, cohort)
+    counts = count_cohort_exceedances(similarities, cohort)
     return np.where(np.isfinite(similarities), -counts, NO_FACE_SIMILARITY)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from faceverify.arrays import FloatArray, IndexArray
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, split_scores
 from faceverify.datasets.pairs import Pair
 from faceverify.errors import DatasetError
@@ -65,7 +66,7 @@ def measure_folds(
         scores = split_scores(tested, expected)
         yield SplitResult(
             rates={
-                "accuracy": float(np.mean((tested > threshold) == expected)),
+                "accuracy": float(np.mean(accept_claims(tested, threshold) == expected)),
                 "eer": scores.compute_curve().eer,
                 "far": scores.compute_far(threshold),
                 "frr": scores.compute_frr(threshold),

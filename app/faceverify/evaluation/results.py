@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from faceverify.arrays import BoolArray, FloatArray
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, Scores, pool_scores
 from faceverify.subspace.method import Subspace
 
@@ -140,7 +141,7 @@ def find_worst_errors(
     `describe_claim` takes a claim's indices in `similarities`, and names its probe and its claim.
     """
     limits = np.broadcast_to(thresholds, similarities.shape)
-    is_accepted = similarities > limits
+    is_accepted = accept_claims(similarities, limits)
     errors = []
     for is_wrong in (is_accepted & ~is_genuine, ~is_accepted & is_genuine):
         margins = _measure_margins(similarities[is_wrong], limits[is_wrong])

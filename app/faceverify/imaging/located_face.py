@@ -43,8 +43,8 @@ class LocatedFace:
             # Lossless, so that the same model gives a small crop the same template again.
             scale = min(1.0, CROP_SIZE / self.source.long_side)
             pixels = self.source.render_view(scale, colour=True).pixels
-            is_grey = (pixels == pixels[..., :1]).all()
-            Image.fromarray(pixels[..., 0] if is_grey else pixels).save(output, "PNG")
+            is_gray = (pixels == pixels[..., :1]).all()
+            Image.fromarray(pixels[..., 0] if is_gray else pixels).save(output, "PNG")
         else:
             pixels = self._render_crop(self.detection)
             Image.fromarray(pixels).save(output, "JPEG", quality=CROP_JPEG_QUALITY, optimize=True)

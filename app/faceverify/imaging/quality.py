@@ -41,7 +41,7 @@ class QualityMeasures:
     """The share of the face's contrast that is in fine detail."""
 
     brightness: float
-    """The mean grey level of the face, 0 to 255."""
+    """The mean gray level of the face, 0 to 255."""
 
     saturated_fraction: float
 
@@ -94,10 +94,10 @@ def measure_face_quality(
 
 def _measure_patch(patch: np.ndarray) -> tuple[float, float, float]:
     """Return the sharpness, brightness and saturated fraction of the inner face."""
-    grey = (cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY) if patch.ndim == 3 else patch).astype("f4")
+    gray = (cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY) if patch.ndim == 3 else patch).astype("f4")
     inner = np.s_[20:58, 15:49]
     # Both bands are above the scale of sensor noise, and their ratio ignores contrast.
-    fine, medium, coarse = (cv2.GaussianBlur(grey, (0, 0), sigma) for sigma in (0.7, 1.4, 5))
+    fine, medium, coarse = (cv2.GaussianBlur(gray, (0, 0), sigma) for sigma in (0.7, 1.4, 5))
     sharpness = (fine - medium)[inner].std() / max((medium - coarse)[inner].std(), 0.1)
-    face = grey[inner]
+    face = gray[inner]
     return float(sharpness), float(face.mean()), float((face >= SATURATED_LEVEL).mean())

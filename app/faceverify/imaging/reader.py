@@ -34,7 +34,7 @@ class FaceDescription:
 
 @dataclass(frozen=True)
 class FaceReader:
-    """Reads faces in grey, or in RGB if `colour`. With no `detector`, an image is an aligned crop.
+    """Reads faces in gray, or in RGB if `colour`. With no `detector`, an image is an aligned crop.
 
     Safe to call from several threads. Every method raises only subclasses of `ImageError`.
     """
@@ -143,9 +143,9 @@ def _describe_aligned_face(source: ImageSource) -> list[FaceDescription]:
 
 def _is_featureless(pixels: Pixels) -> bool:
     """Return whether `pixels` are nearly constant, or vary only at the scale of noise."""
-    grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-    coarse_contrast = cv2.resize(grey, (8, 8), interpolation=cv2.INTER_AREA).std()
-    contrast = cv2.meanStdDev(grey)[1].item()
+    gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+    coarse_contrast = cv2.resize(gray, (8, 8), interpolation=cv2.INTER_AREA).std()
+    contrast = cv2.meanStdDev(gray)[1].item()
     return bool(coarse_contrast < max(MIN_CONTRAST, MIN_COARSE_CONTRAST_RATIO * contrast))
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.model.similarity import add_margin
+from faceverify.biometrics.acceptance import add_margin
+from faceverify.biometrics.order_statistics import compute_rank_thresholds
 from faceverify.target_far import DEFAULT_TARGET_FAR
 
 
@@ -60,7 +61,7 @@ class Calibration:
         if len(self.cohort) >= rank:
             similarities = np.matvec(self.cohort, references).max(axis=0)
             thresholds["cohort"] = add_margin(
-                float(np.partition(similarities, -rank)[-rank]), shift
+                float(compute_rank_thresholds(similarities, rank)), shift
             )
         if client_id in self._trained_thresholds:
             thresholds["trained"] = add_margin(self._trained_thresholds[client_id], shift)

@@ -30,10 +30,10 @@ class Projection:
 
     def create_templates(self, features: FloatArray) -> FloatArray:
         """Map (..., F) features to (..., d1 + d2) templates whose dot product is the similarity."""
-        centred = np.asarray(features, np.float32) - self.feature_mean
+        centered = np.asarray(features, np.float32) - self.feature_mean
         halves = []
         for phi, weight in zip((self.phi1, self.phi2), self.fusion_weights, strict=True):
-            projected = centred @ phi.T
+            projected = centered @ phi.T
             norms = np.linalg.norm(projected, axis=-1, keepdims=True)
             halves.append(projected / np.maximum(norms, 1e-30) * np.sqrt(weight))
         return np.concatenate(halves, axis=-1)

@@ -1,13 +1,11 @@
-"""The similarity of a probe to a client, and the acceptance rule."""
+"""The similarity of a probe to a client, and the decision on it."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from faceverify.arrays import FloatArray
-
-MAX_FINITE_SIMILARITY = 1 - 1e-6
+from faceverify.biometrics.acceptance import accept_claims
 
 
 @dataclass(frozen=True)
@@ -23,12 +21,5 @@ def compute_similarity(references: FloatArray, probe: FloatArray) -> float:
     return float(np.minimum((references @ probe).max(), 1))
 
 
-def add_margin(similarity: float, margin: float) -> float:
-    """Add `margin` in Fisher's z, the inverse tanh of a similarity. The result stays under 1."""
-    clipped = min(max(similarity, -MAX_FINITE_SIMILARITY), MAX_FINITE_SIMILARITY)
-    return math.tanh(math.atanh(clipped) + margin)
-
-
 def apply_threshold(similarity: float, threshold: float) -> Decision:
-    """Accept a `similarity` above `threshold`. A tie, or NaN, is rejected."""
-    return Decision(similarity > threshold, similarity, threshold)
+    return Decision(bool(accept_claims(similarity, threshold)), similarity, threshold)

@@ -1,4 +1,4 @@
-"""Training of a model from labelled features."""
+"""Training of a model from labeled features."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from faceverify.arrays import FloatArray, IndexArray
 from faceverify.biometrics.error_rates import Scores
 from faceverify.biometrics.fusion import fit_fusion_weights
-from faceverify.decision.fitting import LabelledTemplates, add_trained_thresholds, fit_calibration
+from faceverify.decision.fitting import LabeledTemplates, add_trained_thresholds, fit_calibration
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.model.calibration import Calibration
 from faceverify.model.loading import read_shipped_min_threshold
@@ -55,7 +55,7 @@ def train_model(
         create_projection(fold.subspace, weights).create_templates(features) for fold in fit.folds
     ]
     groups = [
-        LabelledTemplates(templates[fold.held_out_indices], labels[fold.held_out_indices])
+        LabeledTemplates(templates[fold.held_out_indices], labels[fold.held_out_indices])
         for fold, templates in zip(fit.folds, fold_templates, strict=True)
     ]
     cohort = _select_cohort(projection, features, labels, options.seed)
@@ -105,6 +105,6 @@ def _add_client_thresholds(
     return add_trained_thresholds(
         calibration,
         client_ids,
-        references=LabelledTemplates(np.hstack(fold_templates), labels),
-        impostors=LabelledTemplates(np.hstack(impostors), labels),
+        references=LabeledTemplates(np.hstack(fold_templates), labels),
+        impostors=LabeledTemplates(np.hstack(impostors), labels),
     )

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from faceverify.arrays import FloatArray
 from faceverify.decision.deployment import CALIBRATION_SAMPLE_SIZE
-from faceverify.decision.fitting import LabelledTemplates
+from faceverify.decision.fitting import LabeledTemplates
 from faceverify.decision.rule import Client, DecisionRule
 from faceverify.model.calibration import Calibration
 from faceverify.target_far import DEFAULT_TARGET_FAR
@@ -32,7 +32,7 @@ class Simulation:
     """Deployments of `camera`'s people. `others` holds one template per person of other cameras."""
 
     calibration: Calibration
-    camera: LabelledTemplates
+    camera: LabeledTemplates
     others: FloatArray
     no_face_rate: float = 0
 

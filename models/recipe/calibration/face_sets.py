@@ -11,7 +11,7 @@ from PIL import Image
 
 from faceverify.arrays import BoolArray, FloatArray
 from faceverify.datasets.directory import scan_directory
-from faceverify.decision.fitting import LabelledTemplates
+from faceverify.decision.fitting import LabeledTemplates
 from faceverify.errors import ImageError
 from faceverify.features.batch import map_in_threads
 from faceverify.features.extractor import FeatureExtractor
@@ -42,10 +42,10 @@ class FaceSet:
     def select_rows(self, mask: BoolArray) -> FaceSet:
         return FaceSet(self.features[mask], self.paths[mask], self.people[mask])
 
-    def create_templates(self, projection: Projection) -> LabelledTemplates:
+    def create_templates(self, projection: Projection) -> LabeledTemplates:
         """Return the templates of the images that have a face."""
         labels = np.unique_inverse(self.people).inverse_indices
-        return LabelledTemplates(
+        return LabeledTemplates(
             projection.create_templates(self.features[self.has_face]), labels[self.has_face]
         )
 

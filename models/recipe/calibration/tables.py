@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.decision.fitting import LabelledTemplates, fit_calibration
+from faceverify.decision.fitting import LabeledTemplates, fit_calibration
 from faceverify.model.calibration import Calibration
 
-type CameraSets = Mapping[tuple[str, str], LabelledTemplates]
+type CameraSets = Mapping[tuple[str, str], LabeledTemplates]
 """Templates by face set and simulated camera. The camera "" is the set as it was captured."""
 
 # The simulated cameras are worst cases, on which the FAR may reach its limit of twice the target.
