@@ -127,3 +127,27 @@ class DeploymentNotFoundError(ConfigurationError):
 
 class BackupError(FaceVerifyError):
     """A backup cannot be written or restored."""
+
+
+class InvalidTableError(FaceVerifyError):
+    code = "invalid_table"
+
+
+class AmbiguousDateError(InvalidTableError):
+    code = "ambiguous_date"
+
+
+class MissingColumnError(InvalidTableError):
+    code = "missing_column"
+
+    def __init__(self, message: str, headers: list[str]) -> None:
+        super().__init__(message)
+        self.headers = headers
+
+
+class AmbiguousSheetError(InvalidTableError):
+    code = "ambiguous_sheet"
+
+    def __init__(self, cause: str, sheets: list[str]) -> None:
+        super().__init__(f"{cause} Choose one of {', '.join(map(repr, sheets))} with --sheet.")
+        self.sheets = sheets
