@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import cv2
+from PIL import Image
 
 from faceverify.arrays import FloatArray, Pixels
 from faceverify.errors import FaceTooSmallError, MultipleFacesError, NoFaceError
@@ -45,7 +46,7 @@ class FaceReader:
     profile: DetectorProfile = field(default_factory=DetectorProfile)
     landmark_detector: FaceDetector | None = None
 
-    def read_face(self, data: bytes, *, central: bool = False) -> LocatedFace:
+    def read_face(self, data: bytes | Image.Image, *, central: bool = False) -> LocatedFace:
         """Return the clearly largest face in `data`, or if `central` the one nearest the centre."""
         source = ImageSource(data, colour=self.colour)
         if self.detector is None:

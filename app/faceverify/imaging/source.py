@@ -78,12 +78,15 @@ class View:
 
 
 class ImageSource:
-    """Decodes `data` once, and a JPEG again only if a view needs more resolution or colour."""
+    """Decodes `data` once, and a JPEG again only if a view needs more resolution or colour.
 
-    def __init__(self, data: bytes, *, colour: bool) -> None:
-        self._data = data
+    A Pillow image as `data` must be decoded already, as `convert_image_input` returns it.
+    """
+
+    def __init__(self, data: bytes | Image.Image, *, colour: bool) -> None:
+        self._data = b"" if isinstance(data, Image.Image) else data
         self._colour = colour
-        image = open_image(data)
+        image = data if isinstance(data, Image.Image) else open_image(data)
         self._is_jpeg = isinstance(image, JpegImagePlugin.JpegImageFile)
         self._stored_size = image.size
         self.pixel_count = image.width * image.height

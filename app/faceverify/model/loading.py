@@ -2,12 +2,12 @@
 
 import os
 from importlib.resources import files
-from pathlib import Path
 
 import numpy as np
 
 from faceverify.arrays import FloatArray
 from faceverify.errors import ModelError
+from faceverify.model.arguments import convert_path
 from faceverify.model.file_format import deserialize_model
 from faceverify.model.model import Model
 
@@ -15,15 +15,17 @@ SHIPPED_MODELS_BY_FEATURES = {"compact": "default", "sface": "sface"}
 
 
 def load_model(
-    model: str | os.PathLike[str] = "default", model_directory: Path | None = None
+    model: str | os.PathLike[str] = "default", model_directory: str | os.PathLike[str] | None = None
 ) -> Model:
     """Load `default`, `sface` or a trained file.
 
     `model_directory` holds SFace's weights; without it they come from the Hugging Face hub.
     """
-    name = os.fspath(model)
+    path, name = convert_path("model", model), os.fspath(model)
+    if model_directory is not None:
+        model_directory = convert_path("model_directory", model_directory)
     is_shipped = model in SHIPPED_MODELS_BY_FEATURES.values()
-    source = files("faceverify_models") / f"{name}.npz" if is_shipped else Path(name).expanduser()
+    source = files("faceverify_models") / f"{name}.npz" if is_shipped else path
     try:
         data = source.read_bytes()
     except OSError as error:

@@ -6,9 +6,10 @@ from functools import cached_property
 from typing import Any
 
 from faceverify.arrays import FloatArray
-from faceverify.errors import ImageError
 from faceverify.features.extractor import FeatureExtractor
+from faceverify.imaging.inputs import ImageInput, convert_image_input
 from faceverify.imaging.reader import LocatedFace
+from faceverify.model.arguments import convert_template, name_image_errors
 from faceverify.model.calibration import Calibration, Evidence
 from faceverify.model.fingerprint import (
     collect_arrays,
@@ -65,23 +66,26 @@ class Model:
         """A SHA-256 digest of everything that affects a template. It ignores the calibration."""
         return compute_fingerprint(collect_template_arrays(self.extractor, self.projection))
 
-    def create_template(self, image: bytes) -> FloatArray:
-        """Return the template of the face in the encoded `image`, or raise an `ImageError`."""
-        return self.create_face_template(self.extractor.reader.read_face(image))
+    def create_template(self, image: ImageInput) -> FloatArray:
+        """Return the template of the face in `image`, or raise an `ImageError`."""
+        return self.create_face_template(
+            self.extractor.reader.read_face(convert_image_input(image))
+        )
 
     def create_face_template(self, face: LocatedFace) -> FloatArray:
         return self.projection.create_templates(self.extractor.extract_features(face))
 
     def compare_images(
-        self, source_image: bytes, target_image: bytes, target_far: float = DEFAULT_TARGET_FAR
+        self,
+        source_image: ImageInput,
+        target_image: ImageInput,
+        target_far: float = DEFAULT_TARGET_FAR,
     ) -> Decision:
-        """Decide whether two encoded images show one person."""
+        """Decide whether two images show one person."""
         templates = []
         for name, image in (("source_image", source_image), ("target_image", target_image)):
-            try:
+            with name_image_errors(name):
                 templates.append(self.create_template(image))
-            except ImageError as error:
-                raise type(error)(f"{name}: {error}") from error
         return self.compare_templates(templates[0], templates[1], target_far)
 
     def compare_templates(
@@ -89,6 +93,8 @@ class Model:
     ) -> Decision:
         """Decide whether two templates belong to one person. Their order does not matter."""
         validate_target_far(target_far)
+        source = convert_template("source", source, self.projection.template_size)
+        target = convert_template("target", target, self.projection.template_size)
         threshold = max(
             max(self.calibration.compute_model_thresholds(template[None], target_far).values())
             for template in (source, target)
@@ -97,6 +103,7 @@ class Model:
 
     def describe(self, target_far: float = DEFAULT_TARGET_FAR) -> ModelDescription:
         """Return the model's properties, which name no client."""
+        validate_target_far(target_far)
         projection, calibration = self.projection, self.calibration
         return ModelDescription(
             fingerprint=self.fingerprint,
