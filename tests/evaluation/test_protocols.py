@@ -13,7 +13,6 @@ from faceverify.evaluation.lausanne_splits import draw_split
 from faceverify.evaluation.pairs import assign_folds, measure_folds
 from faceverify.evaluation.protocols import Experiment
 from faceverify.evaluation.systems import MethodSystem, ModelSystem
-from faceverify.subspace.options import MethodOptions
 from faceverify.training.samples import group_by_label
 from tests.samples import read_samples
 
@@ -27,7 +26,7 @@ def samples(orl_directory):
 
 @pytest.fixture
 def nmffaces(aligned_model):
-    return MethodSystem("nmffaces", aligned_model.extractor, MethodOptions(basis_count=40))
+    return MethodSystem("nmffaces", aligned_model.extractor, {"basis_count": 40})
 
 
 @pytest.fixture

@@ -10,7 +10,6 @@ from faceverify.datasets.directory import scan_directory
 from faceverify.evaluation.protocols import Experiment
 from faceverify.evaluation.systems import ModelSystem
 from faceverify.features.registry import create_extractor
-from faceverify.subspace.options import MethodOptions
 from faceverify.training.samples import extract_samples
 from faceverify.training.trainer import train_model
 
@@ -62,7 +61,7 @@ def test_trained_thresholds_cover_other_cameras_by_default(default_model, orl_fa
         extractor,
         np.array([extractor.extract_features(face) for face in faces]),
         np.repeat(range(12), 4),
-        options=MethodOptions(same_camera=same_camera),
+        options={"same_camera": same_camera},
     )
     shipped = default_model.calibration.min_threshold
     assert (model.calibration.min_threshold >= shipped).all() != same_camera

@@ -4,9 +4,9 @@ import scipy.linalg
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from faceverify.errors import DatasetError, InvalidRequestError
+from faceverify.errors import DatasetError, FaceVerifyError, InvalidRequestError
 from faceverify.subspace.augmentation import augment_images
-from faceverify.subspace.options import METHOD_NAMES, MethodOptions
+from faceverify.subspace.options import METHOD_NAMES
 from faceverify.subspace.registry import METHODS, fit_subspace
 from tests.samples import read_arrays
 
@@ -138,11 +138,62 @@ def test_augmentation_mirrors_and_shifts():
         {"seed": -1},
         {"basis_count": 10**6},
         {"spaces": "all"},
+        {"spaces": None},
+        {"dimension": 2.5},
+        {"dimension": "3"},
+        {"regularization": np.inf},
+        {"centered": "no"},
+        {"n_components": 3},
     ],
 )
-def test_invalid_options_are_named(options):
+def test_invalid_options_are_named(faces, options):
     with pytest.raises(InvalidRequestError, match=next(iter(options))):
-        MethodOptions(**options)
+        fit_subspace("nmffaces", *faces, **options)
+
+
+def test_each_method_selects_its_own_options():
+    values = {"regularization": np.float32(2), "sigma": 3, "centered": np.False_}
+    fisherfaces, lpp = (vars(METHODS[n].create_options(values)) for n in ("fisherfaces", "lpp"))
+    assert (fisherfaces["regularization"], fisherfaces["centered"], lpp["sigma"]) == (2, False, 3)
+    assert "sigma" not in fisherfaces
+    assert "regularization" not in lpp
+
+
+@pytest.mark.parametrize(
+    ("features", "labels", "message"),
+    [
+        (np.ones((4, 3, 3)), range(4), r"features has the shape \(4, 3, 3\).*reshape"),
+        (np.ones(4), range(4), "features has the shape"),
+        (np.ones((0, 3)), [], "features has the shape"),
+        (None, range(4), "features must be"),
+        ([[1, 2], [3]], range(2), "features must be"),
+        ([["a"], ["b"]], range(2), "features must be"),
+        ([[1], [np.nan]], range(2), "row 1 of features"),
+        (np.eye(4), None, "labels"),
+        (np.eye(4), np.eye(4), "labels has the shape"),
+        (np.eye(4), [1, 2, None, 2], "labels must be"),
+        (np.eye(4), [1, 2, np.nan, 2], "labels is NaN in row 2"),
+    ],
+)
+def test_invalid_arrays_are_named(features, labels, message):
+    with pytest.raises(FaceVerifyError, match=message):
+        fit_subspace("eigenfaces", features, labels)
+
+
+def test_projection_checks_the_feature_count(faces):
+    with pytest.raises(FaceVerifyError, match="rows of 256 features"):
+        fit_subspace("eigenfaces", *faces).project_features(np.ones((2, 1)))
+
+
+def test_signed_features_give_the_projection_of_their_split_form(faces):
+    features, labels = faces
+    signed = features - features.mean(axis=0)
+    with pytest.raises(DatasetError, match="signed=True"):
+        fit_subspace("nmffaces", signed, labels)
+    split = np.maximum(np.hstack([signed, -signed]), 0)
+    expected = fit_subspace("nmffaces", split, labels, basis_count=30, split_signs=True)
+    actual = fit_subspace("nmffaces", signed, labels, basis_count=30, signed=True)
+    assert_same_directions(actual.phi1, expected.phi1[:, :256])
 
 
 def test_unusable_arrays_are_refused(faces):

@@ -4,7 +4,7 @@ import pytest
 from faceverify.decision.rule import Client, DecisionRule
 from faceverify.errors import DatasetError, InvalidRequestError
 from faceverify.features.registry import create_extractor
-from faceverify.subspace.options import METHOD_NAMES, MethodOptions
+from faceverify.subspace.options import METHOD_NAMES, NmffacesOptions
 from faceverify.subspace.registry import get_method
 from faceverify.training.cross_fitting import cross_fit
 from faceverify.training.defaults import resolve_options
@@ -47,7 +47,7 @@ def test_every_method_trains_a_model_with_unit_templates(extractor, faces, metho
 
 def test_seed_determines_the_model(extractor, faces):
     first, again, other = (
-        train_model(extractor, *faces, options=MethodOptions(seed=seed, basis_count=30)).fingerprint
+        train_model(extractor, *faces, options={"seed": seed, "basis_count": 30}).fingerprint
         for seed in (1, 1, 2)
     )
     assert first == again != other
@@ -60,7 +60,7 @@ def test_model_without_client_ids_names_nobody(extractor, faces):
 
 def test_each_person_is_held_out_of_one_fold(faces):
     features, labels = faces
-    method, options = get_method("nmffaces"), MethodOptions()
+    method, options = get_method("nmffaces"), NmffacesOptions()
     fit = cross_fit(method, features, labels, options, ignore_progress)
     people = np.concatenate([np.unique(labels[fold.held_out_indices]) for fold in fit.folds])
     assert sorted(people) == list(range(20))
@@ -72,7 +72,7 @@ def test_each_person_is_held_out_of_one_fold(faces):
 
 def test_fused_pair_scores_are_the_served_similarities(faces):
     features, labels = faces
-    subspace = get_method("nmffaces").fit_subspace(features, labels, MethodOptions())
+    subspace = get_method("nmffaces").fit_subspace(features, labels, NmffacesOptions())
     weights = np.array([0.3, 0.7])
     templates = create_projection(subspace, weights).create_templates(features[:2])
     [similarity] = score_pairs(subspace, features[:2], labels[:2]).genuine @ weights
@@ -119,7 +119,7 @@ def test_few_people_keep_every_dimension_of_an_embedding(embedding_size):
     embeddings = np.random.default_rng(0).normal(size=(30, embedding_size))
     features = np.maximum(np.hstack([embeddings, -embeddings]), 0)
     method = get_method("nmffaces")
-    options = resolve_options(method, MethodOptions(), "compact", features)
+    options = resolve_options(method, NmffacesOptions(), "compact", features)
     subspace = method.fit_subspace(features, np.repeat(range(10), 3), options)
     assert np.linalg.matrix_rank(np.vstack([subspace.phi1, subspace.phi2])) == embedding_size
 
@@ -127,5 +127,5 @@ def test_few_people_keep_every_dimension_of_an_embedding(embedding_size):
 def test_embeddings_cannot_be_augmented():
     with pytest.raises(InvalidRequestError, match="augmented needs pixels"):
         resolve_options(
-            get_method("nmffaces"), MethodOptions(augmented=True), "compact", np.ones((9, 8))
+            get_method("nmffaces"), NmffacesOptions(augmented=True), "compact", np.ones((9, 8))
         )

@@ -18,7 +18,8 @@ from faceverify.cli.research import (
     show_stages,
 )
 from faceverify.errors import InvalidRequestError
-from faceverify.subspace.options import METHOD_NAMES, MethodOptions
+from faceverify.subspace.option_fields import OptionValues
+from faceverify.subspace.options import METHOD_NAMES, SeedOptions
 lazy from faceverify.cli.output import escape_text
 lazy from faceverify.datasets.pairs import read_pairs_file
 lazy from faceverify.evaluation.protocols import Experiment
@@ -87,7 +88,7 @@ def evaluate_directory(
     report_directory: Annotated[
         Path | None, typer.Option(file_okay=False, help="Write index.html and CSV files here.")
     ] = None,
-    options: MethodOptions,
+    options: OptionValues,
 ) -> None:
     """Measure the error rates of a model, or compare methods, on a directory of face images."""
     arguments = select_protocol_arguments(
@@ -103,7 +104,9 @@ def evaluate_directory(
     systems = create_systems(model, method or [], features, aligned, options)
     if report_directory is not None:
         create_report_directory(report_directory)
-    evaluations = run_protocol(protocol, systems, directory, options.seed, arguments)
+    evaluations = run_protocol(
+        protocol, systems, directory, SeedOptions.select(options).seed, arguments
+    )
     if as_json:
         print(*(json.dumps(evaluation.summarize()) for evaluation in evaluations), sep="\n")
     else:
@@ -131,11 +134,11 @@ def create_systems(
     methods: Sequence[str],
     features: str | None,
     aligned: bool,
-    options: MethodOptions,
+    options: OptionValues,
 ) -> list[System]:
     settings = load_settings()
     systems: list[System] = []
-    if not methods and (features or options != MethodOptions(seed=options.seed)):
+    if not methods and (features or options.keys() - {"seed"}):
         raise InvalidRequestError(
             "--features and the methods' options need --method. A model has its own."
         )

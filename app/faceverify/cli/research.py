@@ -4,14 +4,13 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 lazy from rich.markup import escape
 
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import OPTION_FIELDS, validate_option_values
 lazy from faceverify.cli.output import create_progress, escape_text, report_skipped
 lazy from faceverify.datasets.directory import DatasetImage, SkippedFile, scan_directory
 lazy from faceverify.training.progress import ProgressCallback
@@ -26,7 +25,7 @@ AlignedOption = Annotated[
 
 
 def add_method_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace `command`'s `options` parameter with a command-line option for each of its fields."""
+    """Offer every method's options, and pass those that differ from the defaults as `options`."""
     added = [
         inspect.Parameter(
             field.name,
@@ -34,13 +33,18 @@ def add_method_options(command: Callable[..., None]) -> Callable[..., None]:
             default=field.default,
             annotation=Annotated[field.type, typer.Option(help=field.metadata["help"])],
         )
-        for field in fields(MethodOptions)
+        for field in OPTION_FIELDS.values()
         if "help" in field.metadata
     ]
 
     @functools.wraps(command)
     def run_command(**arguments: Any) -> None:
-        options = MethodOptions(**{option.name: arguments.pop(option.name) for option in added})
+        options = {
+            option.name: value
+            for option in added
+            if (value := arguments.pop(option.name)) != option.default
+        }
+        validate_option_values(options)
         command(options=options, **arguments)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]

@@ -16,7 +16,8 @@ from faceverify.cli.research import (
     show_stages,
 )
 from faceverify.errors import ModelError
-from faceverify.subspace.options import MethodName, MethodOptions
+from faceverify.subspace.option_fields import OptionValues
+from faceverify.subspace.options import MethodName
 lazy from faceverify.features.registry import create_extractor
 lazy from faceverify.model.file_format import save_model
 lazy from faceverify.settings import load_settings
@@ -33,7 +34,7 @@ def train_directory(
     method: Annotated[MethodName, typer.Option(help="The subspace method.")] = "nmffaces",
     features: Annotated[str, typer.Option(help="compact, pixels or sface.")] = "compact",
     aligned: AlignedOption = False,
-    options: MethodOptions,
+    options: OptionValues,
 ) -> None:
     """Train a model on a directory of face images."""
     # Both checks come before minutes of work.

@@ -12,6 +12,7 @@ from faceverify.errors import DatasetError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.model.model import Model
 from faceverify.subspace.method import Basis, Subspace
+from faceverify.subspace.option_fields import OptionValues
 from faceverify.subspace.options import MethodName, MethodOptions
 from faceverify.subspace.registry import get_method
 from faceverify.training.defaults import MAX_AUGMENTED_IMAGE_COUNT, resolve_options
@@ -86,7 +87,7 @@ class ModelSystem:
 class MethodSystem:
     name: MethodName
     extractor: FeatureExtractor
-    options: MethodOptions = field(default_factory=MethodOptions)
+    options: OptionValues = field(default_factory=dict)
 
     def fit_model(self, training: Samples) -> Model:
         """Return the model that `faceverify train` makes of `training`."""
@@ -106,10 +107,12 @@ class MethodSystem:
         bases: dict[MethodOptions, Basis] = {}
         errors = []
         for point in grid:
-            options = replace(self.options, **point)
+            options = method.create_options({**self.options, **point})
             options = resolve_options(method, options, self.extractor.name, training.features)
             options = replace(options, dimension=options.dimension or DIMENSIONS[-1])
-            key = replace(options, regularization=None, eigenvector_scale=None)
+            key = method.create_options(
+                vars(options) | {"regularization": None, "eigenvector_scale": None}
+            )
             if self.name == "fisherfaces":
                 # Its grid starts with the largest basis, whose first rows are the smaller ones.
                 key = replace(key, basis_count=None)
@@ -122,7 +125,7 @@ class MethodSystem:
                 errors.append(error)
                 continue
             halves = subspace.project_features(features)
-            yield Candidate(point, subspace, halves, self.options.dimension is not None)
+            yield Candidate(point, subspace, halves, self.options.get("dimension") is not None)
         if len(errors) == len(grid):
             raise errors[0]
 
@@ -131,7 +134,7 @@ class MethodSystem:
         grid = {
             name: values
             for name, values in SEARCH_GRIDS.get(self.name, {}).items()
-            if getattr(self.options, name) is None and (name != "augmented" or can_augment)
+            if self.options.get(name) is None and (name != "augmented" or can_augment)
         }
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 

@@ -5,16 +5,17 @@ from collections.abc import Callable
 import numpy as np
 
 from faceverify.arrays import FloatArray
+from faceverify.errors import DatasetError
 from faceverify.subspace.eigen import center_rows, compute_row_space
 from faceverify.subspace.factorization import fit_nmf
 from faceverify.subspace.method import Basis
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import MethodOptions, NmfOptions, PcaOptions
 
 DEFAULT_BASIS_COUNT = 160
 
 
 def compute_pca_basis(
-    features: FloatArray, options: MethodOptions, _on_iteration: Callable[[], object]
+    features: FloatArray, options: PcaOptions, _on_iteration: Callable[[], object]
 ) -> Basis:
     """Return the principal components, within `basis_count` and `kept_variance`."""
     components = compute_row_space(center_rows(_merge_signs(features, options)))
@@ -26,9 +27,17 @@ def compute_pca_basis(
 
 
 def compute_nmf_basis(
-    features: FloatArray, options: MethodOptions, on_iteration: Callable[[], object]
+    features: FloatArray, options: NmfOptions, on_iteration: Callable[[], object]
 ) -> Basis:
     """Return NMF's bases Z, with the map from features to coefficients."""
+    if options.signed:
+        features = np.maximum(np.hstack([features, -features]), 0)
+    elif (minimum := features.min()) < 0:
+        raise DatasetError(
+            f"features has negative values, down to {minimum:.3g}, which NMF cannot factorise. "
+            "Add --signed (in Python, signed=True) to use their positive and negative parts, "
+            "or use another method, such as fisherfaces."
+        )
     bases = fit_nmf(
         features,
         options.basis_count or DEFAULT_BASIS_COUNT,
@@ -37,6 +46,7 @@ def compute_nmf_basis(
         seed=options.seed,
         on_iteration=on_iteration,
     ).bases
+    bases = _subtract_halves(bases) if options.signed else bases
     z = _merge_signs(bases.astype(np.float64), options)
     if options.nmf_projection == "transpose":
         return Basis(_expand_transform(z, options), bases)
@@ -53,6 +63,12 @@ def _merge_signs(rows: FloatArray, options: MethodOptions) -> FloatArray:
     """Return the signed embeddings of `rows` under `split_signs`, and otherwise `rows`."""
     if not options.split_signs:
         return rows
+    if rows.shape[1] % 2:
+        raise DatasetError(f"split_signs needs an even number of features, not {rows.shape[1]}.")
+    return _subtract_halves(rows)
+
+
+def _subtract_halves(rows: FloatArray) -> FloatArray:
     positive, negative = np.hsplit(rows, 2)
     return positive - negative
 

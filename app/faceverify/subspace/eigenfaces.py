@@ -3,5 +3,6 @@
 from faceverify.subspace.bases import compute_pca_basis
 from faceverify.subspace.method import Method
 from faceverify.subspace.nmf import order_coordinates
+from faceverify.subspace.options import PcaOptions
 
-EIGENFACES = Method(compute_pca_basis, order_coordinates)
+EIGENFACES = Method(PcaOptions, compute_pca_basis, order_coordinates)

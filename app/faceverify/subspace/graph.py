@@ -11,7 +11,7 @@ from faceverify.errors import InvalidRequestError
 from faceverify.subspace.bases import compute_pca_basis
 from faceverify.subspace.eigen import solve_eigenproblem
 from faceverify.subspace.method import Basis, Directions
-from faceverify.subspace.options import MAX_NEIGHBOR_COUNT, MethodOptions
+from faceverify.subspace.options import MAX_NEIGHBOR_COUNT, GraphOptions
 
 DEFAULT_KEPT_VARIANCE = 0.98
 BATCH_SIZE = 512
@@ -34,16 +34,14 @@ class Neighbors:
 
 
 def compute_graph_basis(
-    features: FloatArray, options: MethodOptions, on_iteration: Callable[[], object]
+    features: FloatArray, options: GraphOptions, on_iteration: Callable[[], object]
 ) -> Basis:
     if options.kept_variance is None and options.basis_count is None:
         options = replace(options, kept_variance=DEFAULT_KEPT_VARIANCE)
     return compute_pca_basis(features, options, on_iteration)
 
 
-def find_neighbors(
-    coordinates: FloatArray, labels: IndexArray, options: MethodOptions
-) -> Neighbors:
+def find_neighbors(coordinates: FloatArray, labels: IndexArray, options: GraphOptions) -> Neighbors:
     """Return each row's nearest other rows: by default, the images per person minus 1."""
     image_count = len(coordinates)
     images_per_person = round(image_count / (labels.max() + 1))
@@ -67,7 +65,7 @@ def find_neighbors(
 
 
 def embed_graph(
-    coordinates: FloatArray, similarities: csr_array, degrees: FloatArray, options: MethodOptions
+    coordinates: FloatArray, similarities: csr_array, degrees: FloatArray, options: GraphOptions
 ) -> Directions:
     """Solve XLXᵀv = βXDXᵀv (equation 3.2) for L = D − W, by rising β."""
     constraint = coordinates.T @ (degrees[:, None] * coordinates)

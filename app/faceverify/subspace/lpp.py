@@ -6,14 +6,14 @@ from faceverify.arrays import FloatArray, IndexArray
 from faceverify.errors import InvalidRequestError
 from faceverify.subspace.graph import compute_graph_basis, embed_graph, find_neighbors
 from faceverify.subspace.method import Directions, Method
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import LppOptions
 
 # An outlier keeps this edge weight, so that XDXᵀ stays positive definite.
 MIN_EDGE_WEIGHT = 1e-6
 
 
 def compute_directions(
-    coordinates: FloatArray, labels: IndexArray, options: MethodOptions
+    coordinates: FloatArray, labels: IndexArray, options: LppOptions
 ) -> Directions:
     """Embed the symmetric nearest-neighbour graph with heat-kernel weights, equation 2.7."""
     neighbors = find_neighbors(coordinates, labels, options)
@@ -30,4 +30,4 @@ def compute_directions(
     return embed_graph(coordinates, similarities, similarities.sum(axis=1), options)
 
 
-LPP = Method(compute_graph_basis, compute_directions)
+LPP = Method(LppOptions, compute_graph_basis, compute_directions)

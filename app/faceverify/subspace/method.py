@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from faceverify.arrays import FloatArray, IndexArray
+from faceverify.arrays import FloatArray, IndexArray, convert_real_array
 from faceverify.errors import DatasetError
 from faceverify.subspace.augmentation import augment_images
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.option_fields import OptionValues
+from faceverify.subspace.options import MethodOptions, validate_option_values
+from faceverify.subspace.training_arrays import convert_features, encode_labels
 
 # The default template size of every method, for all its spaces together.
 DEFAULT_TEMPLATE_SIZE = 160
@@ -64,25 +66,37 @@ class Subspace:
         """The number of projections in the larger space."""
         return max(len(self.phi1), len(self.phi2))
 
-    def project_features(self, features: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def project_features(self, features: ArrayLike) -> tuple[FloatArray, FloatArray]:
         """Return Φ1 (x − μ) and Φ2 (x − μ) for each row x of (count, feature_count) `features`."""
+        features = convert_real_array("features", features)
+        if features.shape[-1:] != self.feature_mean.shape:
+            raise DatasetError(
+                f"features has the shape {features.shape}, but the subspace was fitted to rows "
+                f"of {len(self.feature_mean)} features."
+            )
         centered = features - self.feature_mean
         return centered @ self.phi1.T, centered @ self.phi2.T
 
 
 @dataclass(frozen=True)
-class Method:
+class Method[O: MethodOptions]:
     """A subspace method, in two stages so that one basis can serve several projections."""
 
-    compute_basis: Callable[[FloatArray, MethodOptions, Callable[[], object]], Basis]
-    compute_directions: Callable[[FloatArray, IndexArray, MethodOptions], Directions]
+    options_type: type[O]
+    compute_basis: Callable[[FloatArray, O, Callable[[], object]], Basis]
+    compute_directions: Callable[[FloatArray, IndexArray, O], Directions]
     """Takes centred (image_count, basis_count) coordinates, and labels from 0 without gaps."""
     supervised: bool = False
+
+    def create_options(self, values: OptionValues) -> O:
+        """Check all of `values`, and return those that this method has."""
+        validate_option_values(values)
+        return self.options_type.select(values)
 
     def fit_basis(
         self,
         features: FloatArray,
-        options: MethodOptions,
+        options: O,
         on_iteration: Callable[[], object] = lambda: None,
     ) -> Basis:
         """Fit the first stage to (image_count, feature_count) `features`."""
@@ -96,18 +110,14 @@ class Method:
 
     def fit_subspace(
         self,
-        features: FloatArray,
+        features: ArrayLike,
         labels: ArrayLike,
-        options: MethodOptions,
+        options: O,
         basis: Basis | None = None,
     ) -> Subspace:
         """Fit to (image_count, feature_count) `features`, with a label for each image's person."""
-        people, label_indices = np.unique(labels, return_inverse=True)
-        if len(people) < 2 or label_indices.shape != features.shape[:1]:
-            raise DatasetError(
-                f"features has {len(features)} rows, and labels has {label_indices.size} values "
-                f"for {len(people)} people. Give one label per row, and at least 2 people."
-            )
+        features = convert_features(features)
+        _, label_indices = encode_labels(labels, len(features))
         basis = basis or self.fit_basis(features, options)
         if options.augmented:
             features = augment_images(features)

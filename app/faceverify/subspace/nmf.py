@@ -8,11 +8,11 @@ import numpy as np
 from faceverify.arrays import FloatArray, IndexArray
 from faceverify.subspace.bases import DEFAULT_BASIS_COUNT, compute_nmf_basis
 from faceverify.subspace.method import Basis, Directions, Method
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import MethodOptions, NmfOptions
 
 
 def compute_basis(
-    features: FloatArray, options: MethodOptions, on_iteration: Callable[[], object]
+    features: FloatArray, options: NmfOptions, on_iteration: Callable[[], object]
 ) -> Basis:
     # With more bases, they nearly cancel, and Z⁺ turns noise into the largest coefficients.
     default_count = min(DEFAULT_BASIS_COUNT, len(features) // 2)
@@ -30,4 +30,4 @@ def order_coordinates(
     return Directions(axes, axes[:0], variances[order])
 
 
-NMF = Method(compute_basis, order_coordinates)
+NMF = Method(NmfOptions, compute_basis, order_coordinates)

@@ -11,21 +11,21 @@ from faceverify.subspace.bases import compute_nmf_basis
 from faceverify.subspace.discriminant import compute_scatter_matrices, solve_fisher_problem
 from faceverify.subspace.eigen import Eigenpairs, compute_row_space
 from faceverify.subspace.method import Basis, Directions, Method
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import NmffacesOptions
 
 NOISE_GAIN = 0.3
 SATURATION_RATIO = 2.0
 
 
 def compute_basis(
-    features: FloatArray, options: MethodOptions, on_iteration: Callable[[], object]
+    features: FloatArray, options: NmffacesOptions, on_iteration: Callable[[], object]
 ) -> Basis:
     options = replace(options, nmf_projection=options.nmf_projection or "orthonormal")
     return compute_nmf_basis(features, options, on_iteration)
 
 
 def compute_directions(
-    coordinates: FloatArray, labels: IndexArray, options: MethodOptions
+    coordinates: FloatArray, labels: IndexArray, options: NmffacesOptions
 ) -> Directions:
     """Return Θ1ᵀΞ1ᵀΠᵀ and Θ2ᵀΞ2ᵀΠᵀ of equations 12 and 13."""
     pi: FloatArray
@@ -66,4 +66,4 @@ def _balance_directions(pairs: Eigenpairs) -> Eigenpairs:
     return Eigenpairs(pairs.values, pairs.vectors * np.sqrt(gains))
 
 
-NMFFACES = Method(compute_basis, compute_directions, supervised=True)
+NMFFACES = Method(NmffacesOptions, compute_basis, compute_directions, supervised=True)

@@ -5,7 +5,7 @@ import numpy as np
 from faceverify.arrays import FloatArray, IndexArray
 from faceverify.subspace.graph import compute_graph_basis, embed_graph, find_neighbors
 from faceverify.subspace.method import Directions, Method
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import GraphOptions
 
 # As a fraction of the trace. Near-identical neighbours make the local Gram matrix singular.
 GRAM_REGULARIZATION = 1e-3
@@ -20,7 +20,7 @@ def compute_reconstruction_weights(offsets: FloatArray) -> FloatArray:
 
 
 def compute_directions(
-    coordinates: FloatArray, labels: IndexArray, options: MethodOptions
+    coordinates: FloatArray, labels: IndexArray, options: GraphOptions
 ) -> Directions:
     """Embed the graph W = M + Mᵀ − MᵀM, with D = I."""
     neighbors = find_neighbors(coordinates, labels, options)
@@ -32,4 +32,4 @@ def compute_directions(
     return embed_graph(coordinates, m + m.T - m.T @ m, np.ones(len(coordinates)), options)
 
 
-NPE = Method(compute_graph_basis, compute_directions)
+NPE = Method(GraphOptions, compute_graph_basis, compute_directions)

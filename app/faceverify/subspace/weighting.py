@@ -1,13 +1,14 @@
 """The eigenvector weighting function (EWF) and its three controls."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from faceverify.arrays import FloatArray, IndexArray
 from faceverify.errors import DatasetError
 from faceverify.subspace.method import Directions, Method
-from faceverify.subspace.options import MethodOptions, Weighting
+from faceverify.subspace.options import WeightedGraphOptions, Weighting
 
 MIN_EIGENVECTOR_COUNT = 20
 LOW_WEIGHT = 0.1
@@ -40,15 +41,13 @@ def compute_eigenvector_weights(eigenvector_count: int, weighting: Weighting) ->
             return np.linspace(HIGH_WEIGHT, LOW_WEIGHT, eigenvector_count)
 
 
-def add_weighting(method: Method) -> Method:
+def add_weighting[O: WeightedGraphOptions](method: Method[Any], options_type: type[O]) -> Method[O]:
     """Return `method` with weighted eigenvectors (equation 3.5), less those of weight zero."""
 
-    def compute_directions(
-        coordinates: FloatArray, labels: IndexArray, options: MethodOptions
-    ) -> Directions:
+    def compute_directions(coordinates: FloatArray, labels: IndexArray, options: O) -> Directions:
         directions = method.compute_directions(coordinates, labels, options)
         weights = compute_eigenvector_weights(len(directions.regular), options.weighting)
         weighted = (weights[:, None] * directions.regular)[weights > 0]
         return replace(directions, regular=weighted, weights=weights)
 
-    return replace(method, compute_directions=compute_directions)
+    return Method(options_type, method.compute_basis, compute_directions)

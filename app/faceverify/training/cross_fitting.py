@@ -10,7 +10,7 @@ from faceverify.arrays import FloatArray, IndexArray
 from faceverify.biometrics.error_rates import Scores, pool_scores
 from faceverify.errors import DatasetError, FaceVerifyError
 from faceverify.subspace.method import Method, Subspace
-from faceverify.subspace.options import MethodOptions
+from faceverify.subspace.options import MethodOptions, NmfOptions
 from faceverify.training.fusion import score_pairs
 from faceverify.training.progress import ProgressCallback
 from faceverify.training.samples import group_by_label
@@ -51,19 +51,20 @@ def check_training_size(labels: ArrayLike) -> None:
         )
 
 
-def cross_fit(
-    method: Method,
+def cross_fit[O: MethodOptions](
+    method: Method[O],
     features: FloatArray,
     labels: IndexArray,
-    options: MethodOptions,
+    options: O,
     on_progress: ProgressCallback,
+    seed: int = 0,
 ) -> CrossFit:
     """Fit `method` to all of `features`, and again without each fold's people."""
-    check_training_size(labels)
-    fold_people = _assign_folds(labels, np.random.default_rng(options.seed))
+    fold_people = _assign_folds(labels, np.random.default_rng(seed))
     iterations = count(1)
+    iteration_count = options.iteration_count if isinstance(options, NmfOptions) else 0
     basis = method.fit_basis(
-        features, options, lambda: on_progress("NMF", next(iterations), options.iteration_count)
+        features, options, lambda: on_progress("NMF", next(iterations), iteration_count)
     )
     shares_basis = labels.max() + 1 >= MIN_PEOPLE_PER_SHARED_BASIS * len(basis.transform)
     on_progress("Projections", 0, len(fold_people) + 1)

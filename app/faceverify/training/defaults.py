@@ -15,9 +15,9 @@ EMBEDDING_REGULARIZATION = 4.0
 MIN_IMAGES_PER_DIMENSION = 20
 
 
-def resolve_options(
-    method: Method, options: MethodOptions, feature_name: str, features: FloatArray
-) -> MethodOptions:
+def resolve_options[O: MethodOptions](
+    method: Method[O], options: O, feature_name: str, features: FloatArray
+) -> O:
     """Return `options` completed for training on (image_count, feature_count) `features`."""
     image_count, feature_count = features.shape
     defaults: dict[str, Any] = {"all_directions": True}
@@ -37,5 +37,5 @@ def resolve_options(
             defaults["basis_count"] = embedding_size + embedding_size // 4
             if image_count < MIN_IMAGES_PER_DIMENSION * embedding_size:
                 defaults["dimension"] = embedding_size
-    unset = {name: value for name, value in defaults.items() if getattr(options, name) is None}
+    unset = {name: value for name, value in defaults.items() if name in options.list_unset_names()}
     return replace(options, **unset)

@@ -15,9 +15,11 @@ from faceverify.model.calibration import Calibration
 from faceverify.model.loading import read_shipped_min_threshold
 from faceverify.model.model import Model
 from faceverify.model.projection import Projection
-from faceverify.subspace.options import MethodName, MethodOptions
+from faceverify.subspace.option_fields import OptionValues
+from faceverify.subspace.options import MethodName, TrainingOptions
 from faceverify.subspace.registry import get_method
-from faceverify.training.cross_fitting import Fold, cross_fit
+from faceverify.subspace.training_arrays import convert_features, encode_labels
+from faceverify.training.cross_fitting import Fold, check_training_size, cross_fit
 from faceverify.training.defaults import resolve_options
 from faceverify.training.fusion import create_projection
 from faceverify.training.progress import ProgressCallback, ignore_progress
@@ -33,7 +35,7 @@ def train_model(
     people: ArrayLike,
     *,
     method: MethodName = "nmffaces",
-    options: MethodOptions | None = None,
+    options: OptionValues | None = None,
     store_client_ids: bool = True,
     on_progress: ProgressCallback = ignore_progress,
 ) -> Model:
@@ -42,10 +44,16 @@ def train_model(
     `people` holds each image's client id. Without `store_client_ids`, the model names nobody and
     has no `trained` thresholds.
     """
-    client_ids, labels = np.unique(people, return_inverse=True)
+    check_training_size(people)
+    features = convert_features(features)
+    client_ids, labels = encode_labels(people, len(features))
     implementation = get_method(method)
-    options = resolve_options(implementation, options or MethodOptions(), extractor.name, features)
-    fit = cross_fit(implementation, features, labels, options, on_progress)
+    training_options = TrainingOptions.select(options or {})
+    method_options = resolve_options(
+        implementation, implementation.create_options(options or {}), extractor.name, features
+    )
+    seed = training_options.seed
+    fit = cross_fit(implementation, features, labels, method_options, on_progress, seed)
 
     on_progress("Thresholds", 0, 1)
     scores = fit.held_out_scores
@@ -58,11 +66,11 @@ def train_model(
         LabeledTemplates(templates[fold.held_out_indices], labels[fold.held_out_indices])
         for fold, templates in zip(fit.folds, fold_templates, strict=True)
     ]
-    cohort = _select_cohort(projection, features, labels, options.seed)
-    calibration = fit_calibration(groups, cohort, HELD_OUT_SOURCE, options.seed)
+    cohort = _select_cohort(projection, features, labels, seed)
+    calibration = fit_calibration(groups, cohort, HELD_OUT_SOURCE, seed)
     # The training images say nothing of how alike impostors are on another camera.
     if (
-        not options.same_camera
+        not training_options.same_camera
         and (floor := read_shipped_min_threshold(extractor.name)) is not None
     ):
         calibration = replace(
@@ -76,7 +84,8 @@ def train_model(
 
     fused = Scores(genuine=scores.genuine @ weights, impostor=scores.impostor @ weights)
     parameters = {"method": method, "image_count": len(labels), "person_count": len(client_ids)}
-    parameters |= {name: value for name, value in asdict(options).items() if value is not None}
+    option_values = asdict(training_options) | asdict(method_options)
+    parameters |= {name: value for name, value in option_values.items() if value is not None}
     rates = {"dataset": HELD_OUT_SOURCE, "protocol": "all pairs", "eer": fused.compute_curve().eer}
     return Model(extractor, projection, calibration, parameters, (rates,))
 

@@ -10,12 +10,11 @@ from faceverify.arrays import FloatArray
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.features.sface import EMBEDDING_SIZE
 from faceverify.model.projection import Projection
-from faceverify.subspace.options import MethodOptions
 from faceverify.training.trainer import train_model
 from recipe.calibration.face_sets import load_face_set
 
 # The trainer's tables are replaced, so it must not read the shipped ones, which may not exist yet.
-DEFAULT_OPTIONS = MethodOptions(same_camera=True)
+DEFAULT_OPTIONS = {"same_camera": True}
 
 
 @dataclass(frozen=True, eq=False)
