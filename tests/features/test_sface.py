@@ -38,18 +38,18 @@ def test_float_file_is_interchangeable(orl_faces, tmp_path, monkeypatch):
     (tmp_path / float_file.name).write_bytes(content)
     shutil.copy(directory / sface.YUNET_FILES[0].name, tmp_path)
     with pytest.raises(ModelError, match=f"{float_file.sha256} is expected"):
-        sface.SFaceExtractor(tmp_path)
+        create_extractor("sface", model_directory=tmp_path)
 
     copy = dataclasses.replace(float_file, sha256=hashlib.sha256(content).hexdigest())
     monkeypatch.setattr(sface, "SFACE_FILES", (quantised_file, copy))
-    extractors = sface.SFaceExtractor(directory), sface.SFaceExtractor(tmp_path)
+    extractors = [create_extractor("sface", model_directory=path) for path in (directory, tmp_path)]
     first, second = (compute_embedding(extractor, orl_faces["s1"][0]) for extractor in extractors)
     assert first @ second > 0.9999
     assert extractors[0].revision == extractors[1].revision
 
 
 def test_lfw_pairs_are_separated(faces_directory):
-    extractor = sface.SFaceExtractor(find_test_weights())
+    extractor = create_extractor("sface", model_directory=find_test_weights())
     pairs = read_pairs_file(faces_directory / "lfw-check-pairs.txt", faces_directory / "lfw-check")
     pairs = pairs[::12]
     paths = [path for pair in pairs for path in (pair.first_path, pair.second_path)]

@@ -1,24 +1,30 @@
-"""Our own networks, which the `pixels` and `compact` features run."""
+"""Our own networks, as `faceverify_models` ships them."""
 
-from collections.abc import Mapping
+import json
 from importlib.resources import files
 
-from faceverify.imaging.reader import FaceReader
+from faceverify.features.extractor import ExtractorAssets
+from faceverify.features.preprocessing import FORMAT_1_PREPROCESSING, Preprocessing
 lazy from faceverify.imaging.compact_detector import CompactDetector
 
 
-def select_networks(
-    networks: Mapping[str, bytes] | None, names: tuple[str, ...], *, aligned: bool
-) -> dict[str, bytes]:
-    """Return `names` and, unless `aligned`, the detector, from `networks` or the shipped ones."""
-    names = names if aligned else ("detector", "landmarks", *names)
-    if networks is not None:
-        return {name: networks[name] for name in names}
-    return {name: (files("faceverify_models") / f"{name}.onnx").read_bytes() for name in names}
+def read_shipped_assets(feature_name: str, *, aligned: bool) -> ExtractorAssets:
+    """Return the assets of the features `feature_name`, without a detector if `aligned`."""
+    package = files("faceverify_models")
+    names = () if aligned else ("detector", "landmarks")
+    networks = {name: (package / f"{name}.onnx").read_bytes() for name in names}
+    if feature_name != "compact":
+        return ExtractorAssets(networks, FORMAT_1_PREPROCESSING[feature_name])
+    description = json.loads((package / "compact.json").read_bytes())
+    return ExtractorAssets(
+        {**networks, "compact": (package / "compact.onnx").read_bytes()},
+        Preprocessing.from_json(description["preprocessing"]),
+        description["terms_of_use"],
+    )
 
 
-def create_reader(networks: Mapping[str, bytes], *, aligned: bool) -> FaceReader:
-    """Return a reader of grey faces, which detects with `networks` unless `aligned`."""
+def create_detector(assets: ExtractorAssets, *, aligned: bool) -> CompactDetector | None:
+    """Return the detector of `assets`, or None if images are `aligned` crops."""
     if aligned:
-        return FaceReader(None)
-    return FaceReader(CompactDetector(networks["detector"], networks["landmarks"]))
+        return None
+    return CompactDetector(assets.networks["detector"], assets.networks["landmarks"])

@@ -14,13 +14,15 @@ from numpy.lib.npyio import NpzFile
 
 from faceverify.atomic_files import write_atomically
 from faceverify.errors import ModelError
+from faceverify.features.extractor import APACHE_TERMS, ExtractorAssets
+from faceverify.features.preprocessing import FORMAT_1_PREPROCESSING, Preprocessing
 from faceverify.features.registry import create_extractor
 from faceverify.model.calibration import Calibration, Evidence
 from faceverify.model.fingerprint import NETWORK_PREFIX, collect_arrays
 from faceverify.model.model import Model
 from faceverify.model.projection import Projection
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError)
 
 
@@ -29,6 +31,7 @@ def serialize_model(model: Model) -> bytes:
         "parameters": dict(model.parameters),
         "error_rates": [dict(rates) for rates in model.error_rates],
         "evidence": asdict(model.calibration.evidence),
+        "terms_of_use": model.extractor.terms_of_use,
     }
     arrays: dict[str, Any] = {
         "format_version": FORMAT_VERSION,
@@ -46,9 +49,9 @@ def deserialize_model(data: bytes, model_directory: Path | None = None) -> Model
     try:
         with NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
             version = int(archive["format_version"])
-            if version != FORMAT_VERSION:
+            if not 1 <= version <= FORMAT_VERSION:
                 raise ModelError(
-                    f"the file has format_version {version}, and this release reads "
+                    f"the file has format_version {version}, and this release reads 1 to "
                     f"{FORMAT_VERSION}. Upgrade faceverify."
                 )
             model = _read_model(archive, model_directory)
@@ -68,19 +71,28 @@ def deserialize_model(data: bytes, model_directory: Path | None = None) -> Model
     return model
 
 
-def _read_model(archive: NpzFile, model_directory: Path | None) -> Model:
-    metadata = json.loads(str(archive["metadata"]))
+def _read_assets(archive: NpzFile, metadata: dict[str, Any]) -> ExtractorAssets:
     networks = {
         name.removeprefix(NETWORK_PREFIX): archive[name].tobytes()
         for name in archive
         if name.startswith(NETWORK_PREFIX)
     }
+    preprocessing = (
+        Preprocessing.from_json(json.loads(str(archive["preprocessing"])))
+        if "preprocessing" in archive
+        else FORMAT_1_PREPROCESSING[str(archive["features"])]
+    )
+    return ExtractorAssets(networks, preprocessing, metadata.get("terms_of_use", APACHE_TERMS))
+
+
+def _read_model(archive: NpzFile, model_directory: Path | None) -> Model:
+    metadata = json.loads(str(archive["metadata"]))
     return Model(
         create_extractor(
             str(archive["features"]),
             aligned=bool(archive["aligned"]),
             model_directory=model_directory,
-            networks=networks,
+            assets=_read_assets(archive, metadata),
         ),
         Projection(
             archive["feature_mean"], archive["phi1"], archive["phi2"], archive["fusion_weights"]

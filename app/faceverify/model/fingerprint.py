@@ -1,13 +1,16 @@
 """The arrays that define a model, and their digests."""
 
 import hashlib
+import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from faceverify.features.extractor import FeatureExtractor
+from faceverify.features.preprocessing import FORMAT_1_PREPROCESSING
 from faceverify.model.calibration import Calibration
 from faceverify.model.projection import Projection
 
@@ -18,7 +21,7 @@ def collect_template_arrays(
     extractor: FeatureExtractor, projection: Projection
 ) -> dict[str, NDArray[Any]]:
     """Return everything that affects a template, under its name in the file."""
-    return {
+    arrays = {
         "features": np.array(extractor.name),
         "feature_revision": np.array(extractor.revision),
         "aligned": np.array(extractor.aligned),
@@ -28,6 +31,10 @@ def collect_template_arrays(
         },
         **vars(projection),
     }
+    # Format 1's values are implied, so that its files keep their fingerprints.
+    if extractor.preprocessing != FORMAT_1_PREPROCESSING[extractor.name]:
+        arrays["preprocessing"] = np.array(json.dumps(asdict(extractor.preprocessing)))
+    return arrays
 
 
 def collect_arrays(

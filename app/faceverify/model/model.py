@@ -26,6 +26,7 @@ class ModelDescription:
     fingerprint: str
     template_fingerprint: str
     features: str
+    terms_of_use: str
     aligned: bool
     feature_count: int
     regular_dimension: int
@@ -109,6 +110,7 @@ class Model:
             fingerprint=self.fingerprint,
             template_fingerprint=self.template_fingerprint,
             features=self.extractor.name,
+            terms_of_use=self.extractor.terms_of_use,
             aligned=self.extractor.aligned,
             feature_count=len(projection.feature_mean),
             regular_dimension=len(projection.phi1),
