@@ -150,7 +150,7 @@ def create_systems(
                 model.extractor.name,
                 aligned=True,
                 model_directory=settings.model_dir,
-                networks=model.extractor.networks,
+                assets=model.extractor.assets,
             )
             model = replace(model, extractor=extractor)
         systems.append(ModelSystem(model_name, model))

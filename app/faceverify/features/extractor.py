@@ -42,6 +42,7 @@ class FeatureExtractor(ABC):
 
     def __init__(self, assets: ExtractorAssets, *, aligned: bool) -> None:
         self.aligned = aligned
+        self.assets = assets
         self.networks = assets.networks
         self.preprocessing = assets.preprocessing
         self.terms_of_use = assets.terms_of_use
