@@ -17,10 +17,15 @@ _FORMULA_START = re.compile(r"""(^|[;\t\r\n])(?=[\s"]*+[=+\-@＝＋－＠])""")
 def encode_csv(headers: Sequence[str], rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
     """Yield the file in chunks, and consume `rows` only as far as needed."""
     yield codecs.BOM_UTF8
-    for chunk in batched(chain([headers], rows), _ROWS_PER_CHUNK, strict=False):
+    yield from encode_csv_rows(chain([headers], rows))
+
+
+def encode_csv_rows(rows: Iterable[Iterable[object]]) -> Iterator[bytes]:
+    """Yield chunks to append to a file that `encode_csv` began."""
+    for chunk in batched(rows, _ROWS_PER_CHUNK, strict=False):
         buffer = io.StringIO()
         csv.writer(buffer).writerows(map(_format_cell, row) for row in chunk)
-        yield buffer.getvalue().encode()
+        yield buffer.getvalue().encode(errors="backslashreplace")
 
 
 def _format_cell(value: object) -> object:

@@ -130,6 +130,19 @@ def test_references_are_not_probes_of_themselves(experiment):
     assert actual["frr"] == expected["frr"]
 
 
+def test_reference_count_is_that_of_the_enrolled_clients(experiment):
+    samples = experiment.samples
+    first_images = np.unique(samples.get_labels(), return_index=True)[1]
+
+    def summarize_enrollment(indices):
+        enrolled = replace(experiment, samples=samples.select_images(indices))
+        summary = enrolled.run_enroll(probes=samples).summarize()
+        return [summary.get(f"{prefix}reference_count") for prefix in ("", "min_", "max_")]
+
+    assert summarize_enrollment(first_images) == [1, None, None]
+    assert summarize_enrollment([0, 1, first_images[1]]) == [1.5, 1, 2]
+
+
 def test_impostors_alone_give_a_far_and_no_frr(experiment):
     is_client = experiment.samples.get_labels() < 20
     clients, impostors = (
@@ -140,7 +153,7 @@ def test_impostors_alone_give_a_far_and_no_frr(experiment):
 
 
 def test_each_pairs_fold_takes_its_threshold_from_the_others():
-    pairs = [Pair("a", "b", is_genuine, fold) for fold in (0, 1) for is_genuine in (True, False)]
+    pairs = [Pair("1.png", "2.png", "a", true_id, fold) for fold in (0, 1) for true_id in "ab"]
     similarities = np.array([0.9, 0.7, 0.4, 0.2])
     first, second = measure_folds(pairs, assign_folds(pairs), similarities)
     assert (*first.thresholds, *second.thresholds) == pytest.approx((0.3, 0.8))
@@ -149,7 +162,7 @@ def test_each_pairs_fold_takes_its_threshold_from_the_others():
 
 def test_pairs_method_trains_on_people_outside_the_pairs(samples, nmffaces):
     pairs = [
-        Pair(first.path, second.path, first.client_id == second.client_id, 0)
+        Pair(first.path, second.path, first.client_id, second.client_id, 0)
         for first, second in combinations(samples.images[:30], 2)
     ]
     assert Experiment(nmffaces, samples).run_pairs(pairs).compute_mean("accuracy") > 0.85

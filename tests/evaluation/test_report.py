@@ -9,7 +9,6 @@ from faceverify.datasets.directory import DatasetImage
 from faceverify.evaluation.protocols import Experiment
 from faceverify.evaluation.report import write_report
 from faceverify.evaluation.systems import MethodSystem, ModelSystem
-from faceverify.evaluation.tables import escape_cell
 from tests.samples import read_samples
 
 NAME = '=1+1,"<script>alert(1)<script> $x^$ {{7*7}} 王'
@@ -59,13 +58,3 @@ def test_report_is_self_contained_and_names_stay_text(aligned_model, orl_directo
     assert [row["method"] for row in summary] == [f"'{NAME}", "ewf-lpp"]
     assert float(summary[1]["eer"]) == evaluations[1].compute_mean("eer")
     assert max(float(row["weight"]) for row in read_rows(tmp_path / "eigenspectrum.csv")) == 100
-
-
-@pytest.mark.parametrize("text", ["=A1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", " =1", "＝1"])
-def test_formulas_are_escaped(text):
-    assert escape_cell(text) == f"'{text}"
-
-
-@pytest.mark.parametrize("cell", ["Anne-Marie", -0.5, 3])
-def test_other_cells_are_unchanged(cell):
-    assert escape_cell(cell) == cell

@@ -1,6 +1,6 @@
 """Error rates of similarities. A claim is accepted above the threshold, and a tie is rejected."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -75,6 +75,18 @@ class Scores:
 
 def _compute_rejected_fractions(similarities: FloatArray, thresholds: FloatArray) -> FloatArray:
     return np.searchsorted(np.sort(similarities), thresholds, side="right") / len(similarities)
+
+
+def compute_batched_eer(genuine: FloatArray, impostor_batches: Iterable[FloatArray]) -> float:
+    """Return the exact EER, in memory that does not grow with the number of impostor claims."""
+    # FRR changes only at a genuine similarity, so FAR is needed only on either side of each.
+    values = np.concatenate([[NO_FACE_SIMILARITY, np.inf], genuine])
+    thresholds = np.union1d(values, np.nextafter(values, -np.inf))
+    counts = np.zeros(len(thresholds))
+    for batch in impostor_batches:
+        np.add.at(counts, np.searchsorted(thresholds, batch), 1)
+    far = 1 - counts.cumsum() / counts.sum()
+    return ErrorCurve(thresholds, far, _compute_rejected_fractions(genuine, thresholds)).eer
 
 
 def split_scores(similarities: FloatArray, is_genuine: BoolArray) -> Scores:

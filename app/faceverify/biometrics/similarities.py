@@ -9,7 +9,7 @@ MIN_NORM = 1e-30
 
 def correlate_rows(probes: FloatArray, references: FloatArray) -> FloatArray:
     """Return the (probe_count, reference_count) normalized correlations, equation 14."""
-    return np.asarray(_normalize_rows(probes) @ _normalize_rows(references).T)
+    return np.asarray(normalize_rows(probes) @ normalize_rows(references).T)
 
 
 def compute_negative_distances(probes: FloatArray, references: FloatArray) -> FloatArray:
@@ -30,6 +30,6 @@ def select_best_references(similarities: FloatArray, reference_labels: IndexArra
     return np.maximum.reduceat(similarities[:, order], starts, axis=1)
 
 
-def _normalize_rows(rows: FloatArray) -> FloatArray:
+def normalize_rows(rows: FloatArray) -> FloatArray:
     norms: FloatArray = np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), MIN_NORM)
     return rows / norms

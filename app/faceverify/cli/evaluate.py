@@ -1,37 +1,29 @@
 """`faceverify evaluate`."""
 
-import functools
 import json
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
-from faceverify.cli.research import (
-    AlignedOption,
-    DirectoryArgument,
-    add_method_options,
-    list_images,
-    report_skipped_file,
-    show_stages,
-)
+from faceverify.cli.research import AlignedOption, add_method_options
 from faceverify.errors import InvalidRequestError
 from faceverify.subspace.option_fields import OptionValues
 from faceverify.subspace.options import METHOD_NAMES, SeedOptions
+lazy from faceverify.cli.experiments import (
+    create_image_systems,
+    create_precomputed_systems,
+    run_protocol,
+)
 lazy from faceverify.cli.output import escape_text
-lazy from faceverify.datasets.pairs import read_pairs_file
-lazy from faceverify.evaluation.protocols import Experiment
+lazy from faceverify.evaluation.claim_tables import ignore_claims
 lazy from faceverify.evaluation.report import create_report_directory, write_report
-lazy from faceverify.evaluation.results import Evaluation, format_table
-lazy from faceverify.evaluation.systems import MethodSystem, ModelSystem, System
-lazy from faceverify.features.registry import create_extractor
-lazy from faceverify.model.loading import load_model
+lazy from faceverify.evaluation.results import format_table
+lazy from faceverify.evaluation.scores_file import open_scores_file
 lazy from faceverify.settings import load_settings
-lazy from faceverify.subspace.registry import validate_method_name
 lazy from faceverify.target_far import validate_target_far
-lazy from faceverify.training.samples import Samples, extract_samples
 
 # An option of another protocol is refused, so that nobody believes that it took effect.
 PROTOCOL_OPTIONS = {
@@ -44,7 +36,14 @@ PROTOCOL_OPTIONS = {
 
 @add_method_options
 def evaluate_directory(
-    directory: DirectoryArgument,
+    dataset: Annotated[
+        Path,
+        typer.Argument(
+            exists=True,
+            help="A subdirectory of images for each person, or an .npz file with the arrays "
+            "`features` and `labels`.",
+        ),
+    ],
     *,
     protocol: Annotated[
         Literal["lausanne", "four-fold", "pairs", "enroll"],
@@ -79,7 +78,7 @@ def evaluate_directory(
     ] = None,
     probe_directory: Annotated[
         Path | None,
-        typer.Option(exists=True, file_okay=False, help="enroll: the images that make the claims."),
+        typer.Option(exists=True, help="enroll: the images or the .npz file that make the claims."),
     ] = None,
     target_far: Annotated[
         float | None, typer.Option(help="enroll: FACEVERIFY_TARGET_FAR by default.")
@@ -88,9 +87,12 @@ def evaluate_directory(
     report_directory: Annotated[
         Path | None, typer.Option(file_okay=False, help="Write index.html and CSV files here.")
     ] = None,
+    scores_file: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write one CSV row per claim to this file.")
+    ] = None,
     options: OptionValues,
 ) -> None:
-    """Measure the error rates of a model, or compare methods, on a directory of face images."""
+    """Measure the error rates of a model, or compare methods, on face images or features."""
     arguments = select_protocol_arguments(
         protocol,
         split_count=split_count,
@@ -101,18 +103,39 @@ def evaluate_directory(
         probe_directory=probe_directory,
         target_far=target_far,
     )
-    systems = create_systems(model, method or [], features, aligned, options)
+    if not method and (features or options.keys() - {"seed"}):
+        raise InvalidRequestError(
+            "--features and the methods' options need --method. A model has its own."
+        )
+    if dataset.is_dir():
+        systems = create_image_systems(model, method or [], features, aligned, options)
+    elif model or features or aligned:
+        raise InvalidRequestError(
+            f"--model, --features and --aligned need a directory of images, but {str(dataset)!r} "
+            "is a file. Remove them to evaluate a features file."
+        )
+    else:
+        systems = create_precomputed_systems(method or [], options)
+    if scores_file is not None:
+        check_scores_file(scores_file, [dataset, pairs_file, probe_directory, Path(model or ".")])
     if report_directory is not None:
         create_report_directory(report_directory)
-    evaluations = run_protocol(
-        protocol, systems, directory, SeedOptions.select(options).seed, arguments
-    )
+    seed = SeedOptions.select(options).seed
+    with open_scores_file(scores_file) if scores_file else nullcontext(ignore_claims) as on_claims:
+        evaluations = run_protocol(protocol, systems, dataset, seed, arguments, on_claims)
     if as_json:
         print(*(json.dumps(evaluation.summarize()) for evaluation in evaluations), sep="\n")
     else:
         print(*map(escape_text, format_table(evaluations)), sep="\n")
     if report_directory is not None:
-        write_report(evaluations, directory, report_directory)
+        write_report(evaluations, dataset, report_directory)
+
+
+def check_scores_file(scores_file: Path, input_paths: Sequence[Path | None]) -> None:
+    if scores_file.resolve() in {path.resolve() for path in input_paths if path}:
+        raise InvalidRequestError(
+            f"--scores-file {str(scores_file)!r} is an input of this command. Use another path."
+        )
 
 
 def select_protocol_arguments(protocol: str, **values: Any) -> dict[str, Any]:
@@ -127,72 +150,3 @@ def select_protocol_arguments(protocol: str, **values: Any) -> dict[str, Any]:
     if protocol == "enroll":
         validate_target_far(arguments.setdefault("target_far", load_settings().target_far))
     return arguments
-
-
-def create_systems(
-    model_name: str | None,
-    methods: Sequence[str],
-    features: str | None,
-    aligned: bool,
-    options: OptionValues,
-) -> list[System]:
-    settings = load_settings()
-    systems: list[System] = []
-    if not methods and (features or options.keys() - {"seed"}):
-        raise InvalidRequestError(
-            "--features and the methods' options need --method. A model has its own."
-        )
-    if model_name or not methods:
-        model_name = model_name or settings.model or "default"
-        model = load_model(model_name, settings.model_dir)
-        if aligned and not model.extractor.aligned:
-            extractor = create_extractor(
-                model.extractor.name,
-                aligned=True,
-                model_directory=settings.model_dir,
-                assets=model.extractor.assets,
-            )
-            model = replace(model, extractor=extractor)
-        systems.append(ModelSystem(model_name, model))
-    if methods:
-        names = METHOD_NAMES if "all" in methods else [*map(validate_method_name, methods)]
-        extractor = create_extractor(
-            features or "compact", aligned=aligned, model_directory=settings.model_dir
-        )
-        systems += [MethodSystem(name, extractor, options) for name in dict.fromkeys(names)]
-    return systems
-
-
-def run_protocol(
-    protocol: str, systems: Sequence[System], directory: Path, seed: int, arguments: dict[str, Any]
-) -> list[Evaluation]:
-    pairs = read_pairs_file(arguments.pop("pairs_file"), directory) if protocol == "pairs" else []
-    probe_directory = arguments.pop("probe_directory", None)
-    extractors = {id(system.extractor): system.extractor for system in systems}
-    with show_stages() as on_progress:
-
-        @functools.cache
-        def read_samples(extractor_id: int, path: Path) -> Samples:
-            images = list_images(path)
-            if pairs and all(isinstance(system, ModelSystem) for system in systems):
-                listed = {path for pair in pairs for path in (pair.first_path, pair.second_path)}
-                images = [image for image in images if image.path in listed]
-            return extract_samples(
-                extractors[extractor_id], images, report_skipped_file, on_progress
-            )
-
-        def evaluate_system(system: System) -> Evaluation:
-            experiment = Experiment(
-                system, read_samples(id(system.extractor), directory), on_progress
-            )
-            match protocol:
-                case "lausanne":
-                    return experiment.run_lausanne(seed=seed, **arguments)
-                case "four-fold":
-                    return experiment.run_four_fold()
-                case "pairs":
-                    return experiment.run_pairs(pairs)
-            probes = probe_directory and read_samples(id(system.extractor), probe_directory)
-            return experiment.run_enroll(probes=probes, seed=seed, **arguments)
-
-        return [evaluate_system(system) for system in systems]

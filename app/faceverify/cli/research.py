@@ -4,15 +4,18 @@ import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 lazy from rich.markup import escape
 
-from faceverify.subspace.options import OPTION_FIELDS, validate_option_values
-lazy from faceverify.cli.output import create_progress, escape_text, report_skipped
+from faceverify.subspace.option_fields import Options, OptionValues
+from faceverify.subspace.options import OPTION_FIELDS, TrainingOptions, validate_option_values
+lazy from faceverify.cli.output import create_progress, error_console, escape_text, report_skipped
 lazy from faceverify.datasets.directory import DatasetImage, SkippedFile, scan_directory
+lazy from faceverify.subspace.registry import get_method
 lazy from faceverify.training.progress import ProgressCallback
 
 DirectoryArgument = Annotated[
@@ -50,6 +53,19 @@ def add_method_options(command: Callable[..., None]) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     vars(run_command)["__signature__"] = inspect.Signature([*own, *added])
     return run_command
+
+
+def report_unused_options(methods: Sequence[str], options: OptionValues) -> None:
+    """List the `options` that none of `methods` has."""
+    options_types: list[type[Options]] = [
+        TrainingOptions,
+        *(get_method(name).options_type for name in methods),
+    ]
+    used_names = {field.name for options_type in options_types for field in fields(options_type)}
+    for name in sorted(options.keys() - used_names):
+        error_console.print(
+            f"Ignored --{name.replace('_', '-')}: it does not apply to {', '.join(methods)}."
+        )
 
 
 @contextmanager

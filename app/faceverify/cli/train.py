@@ -13,6 +13,7 @@ from faceverify.cli.research import (
     add_method_options,
     list_images,
     report_skipped_file,
+    report_unused_options,
     show_stages,
 )
 from faceverify.errors import ModelError
@@ -42,6 +43,7 @@ def train_directory(
         raise ModelError(
             f"--output is {str(output)!r}, but {str(output.parent)!r} is not a writable directory."
         )
+    report_unused_options([method], options)
     images = list_images(directory)
     check_training_size([image.client_id for image in images])
 

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from faceverify.datasets.directory import remove_image_suffix, scan_directory
+from faceverify.datasets.directory import DatasetImage, remove_image_suffix, scan_directory
 from faceverify.errors import DatasetError
 
 LINE_FORMAT = "'NAME NUMBER NUMBER' or 'NAME NUMBER NAME NUMBER'"
@@ -23,12 +24,22 @@ class Pair:
 
     first_path: Path
     second_path: Path
-    is_genuine: bool
+    first_id: str
+    second_id: str
     fold: int
+
+    @property
+    def is_genuine(self) -> bool:
+        return self.first_id == self.second_id
 
 
 def read_pairs_file(path: Path, directory: Path) -> list[Pair]:
-    """Return the pairs that `path` lists, with their images in `directory`.
+    """Return the pairs that `path` lists, with their images in `directory`."""
+    return read_indexed_pairs(path, _index_images(directory))
+
+
+def read_indexed_pairs(path: Path, index: ImageIndex) -> list[Pair]:
+    """Return the pairs that `path` lists, with the images that `index` gives their numbers.
 
     The optional header is `FOLD_COUNT PAIR_COUNT`, or `PAIR_COUNT` for one fold; a fold has
     `PAIR_COUNT` genuine and as many impostor pairs.
@@ -41,7 +52,6 @@ def read_pairs_file(path: Path, directory: Path) -> list[Pair]:
         raise DatasetError(f"pairs file {str(path)!r} lists no pairs. Each line is {LINE_FORMAT}.")
     fold_count = header[0] if len(header) == 2 else 1
     fold_size = 2 * header[-1] if header else len(lines)
-    index = _index_images(directory)
     pairs = []
     for position, (line_number, line) in enumerate(lines):
         try:
@@ -54,6 +64,15 @@ def read_pairs_file(path: Path, directory: Path) -> list[Pair]:
             f"{fold_count} × {fold_size}. Correct the header or restore the missing lines."
         )
     return pairs
+
+
+def index_rows(images: Iterable[DatasetImage]) -> ImageIndex:
+    """Number each person's `images` from 1, in their order."""
+    index: ImageIndex = {}
+    for image in images:
+        paths = index.setdefault(unicodedata.normalize("NFC", image.client_id), {})
+        paths[len(paths) + 1] = [image.path]
+    return index
 
 
 def _read_lines(path: Path) -> list[tuple[int, str]]:
@@ -76,7 +95,7 @@ def _index_images(directory: Path) -> ImageIndex:
     return dict(index)
 
 
-def _parse_line(line: str, index: ImageIndex) -> tuple[Path, Path, bool]:
+def _parse_line(line: str, index: ImageIndex) -> tuple[Path, Path, str, str]:
     readings: list[tuple[str, str, str, str]] = []
     numbers = list(re.finditer(NUMBER_FIELD, line)) if len(line) <= MAX_LINE_LENGTH else []
     if numbers and (last := numbers.pop()).end() == len(line):
@@ -93,17 +112,18 @@ def _parse_line(line: str, index: ImageIndex) -> tuple[Path, Path, bool]:
     return (
         _find_image(first_name, int(first_number), index),
         _find_image(second_name, int(second_number), index),
-        first_name == second_name,
+        first_name,
+        second_name,
     )
 
 
 def _find_image(name: str, number: int, index: ImageIndex) -> Path:
     if name not in index:
-        raise DatasetError(f"the directory has no numbered images of {name!r}.")
+        raise DatasetError(f"the data has no numbered images of {name!r}.")
     paths = index[name].get(number, [])
     if len(paths) != 1:
         raise DatasetError(
             f"{len(paths)} files of {name!r} have the number {number}. Exactly one must, "
-            f"such as '{name}_{number:04}.jpg'."
+            f"such as '{name}_{number:04}.jpg'. A features file numbers a person's rows from 1."
         )
     return paths[0]

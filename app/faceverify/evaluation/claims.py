@@ -1,4 +1,4 @@
-"""The claims of probes on every client, in the protocols that split one directory."""
+"""The claims of probes on every client, in the protocols that split one data set."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,7 +8,7 @@ import numpy as np
 from faceverify.arrays import BoolArray, FloatArray, IndexArray
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, Scores, split_scores
 from faceverify.biometrics.similarities import select_best_references
-from faceverify.evaluation.results import WrongDecision, find_worst_errors
+from faceverify.evaluation.claim_tables import ClaimTable, create_name_array
 from faceverify.training.samples import Samples
 
 
@@ -38,8 +38,8 @@ class Claims:
     @cached_property
     def is_counted(self) -> BoolArray:
         """(probe_count, client_count)"""
-        is_outsider = ~self.is_genuine.any(axis=1, keepdims=True)
-        return np.logical_or(self.is_genuine, is_outsider | self.client_impostors)
+        is_unenrolled = ~self.is_genuine.any(axis=1, keepdims=True)
+        return np.logical_or(self.is_genuine, is_unenrolled | self.client_impostors)
 
     def reduce_similarities(self, similarities: FloatArray) -> FloatArray:
         """Map (probe_count, reference_count) similarities to each client's best."""
@@ -53,16 +53,19 @@ class Claims:
         """Return the counted claims among (probe_count, client_count) `similarities`."""
         return split_scores(similarities[self.is_counted], self.is_genuine[self.is_counted])
 
-    def find_worst_errors(
-        self, similarities: FloatArray, thresholds: FloatArray
-    ) -> tuple[WrongDecision, ...]:
-        client_ids = self.samples.get_client_ids()
-        return find_worst_errors(
-            np.where(self.is_counted, similarities, NO_FACE_SIMILARITY),
-            thresholds,
-            self.is_genuine,
-            lambda probe, client: (
-                str(self.samples.images[self.probes[probe]].path),
-                client_ids[self.clients[client]],
-            ),
+    def create_table(
+        self, similarities: FloatArray, thresholds: FloatArray, ranks: FloatArray | None = None
+    ) -> ClaimTable:
+        """Return the counted claims. `thresholds` has one value, or one for each client."""
+        rows, columns = np.nonzero(self.is_counted)
+        client_ids = create_name_array(self.samples.get_client_ids())
+        paths = create_name_array(self.samples.images[probe].path for probe in self.probes)
+        return ClaimTable(
+            claimed_ids=client_ids[self.clients][columns],
+            true_ids=client_ids[self.labels[self.probes]][rows],
+            probes=paths[rows],
+            is_genuine=self.is_genuine[self.is_counted],
+            similarities=similarities[self.is_counted],
+            thresholds=np.broadcast_to(thresholds, similarities.shape)[self.is_counted],
+            ranks=None if ranks is None else ranks[self.is_counted],
         )

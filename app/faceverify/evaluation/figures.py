@@ -105,8 +105,8 @@ def _draw_strip(rows: FloatArray) -> str:
     side = math.isqrt(rows.shape[1])
     tiles = []
     for row in rows[:BASIS_IMAGE_COUNT]:
-        grey_levels = np.interp(row, np.quantile(row, (0.005, 0.995)), (0, 255))
-        tiles.append(np.pad(grey_levels.reshape(side, side), 1, constant_values=255))
+        gray_levels = np.interp(row, np.quantile(row, (0.005, 0.995)), (0, 255))
+        tiles.append(np.pad(gray_levels.reshape(side, side), 1, constant_values=255))
     buffer = io.BytesIO()
     Image.fromarray(np.hstack(tiles).astype(np.uint8)).save(buffer, "PNG")
     return _encode_data(buffer, "image/png")

@@ -9,6 +9,7 @@ from faceverify.arrays import FloatArray, IndexArray
 from faceverify.biometrics.error_rates import Scores, pool_scores
 from faceverify.biometrics.similarities import compute_negative_distances
 from faceverify.errors import DatasetError
+from faceverify.evaluation.claim_tables import ClaimsCallback, ignore_claims
 from faceverify.evaluation.claims import Claims
 from faceverify.evaluation.results import SplitResult
 from faceverify.evaluation.systems import Candidate, Settings, System
@@ -36,26 +37,29 @@ def split_fold(labels: IndexArray, fold: int) -> tuple[list[IndexArray], IndexAr
     if len(training) < 2:
         raise DatasetError(
             f"the four-fold protocol needs at least 2 people with {MIN_IMAGE_COUNT} or more images "
-            f"each, and the directory has {len(training)}."
+            f"each, and the data has {len(training)}."
         )
     return training, np.concatenate(test)
 
 
-def evaluate_fold(system: System, samples: Samples, fold: int) -> SplitResult:
+def evaluate_fold(
+    system: System, samples: Samples, fold: int, on_claims: ClaimsCallback = ignore_claims
+) -> SplitResult:
     people, test = split_fold(samples.get_labels(), fold)
     settings, dimension, threshold = _select_settings(system, samples, people)
     claims = Claims(samples, np.concatenate(people), test)
     training = samples.select_images(claims.references)
     [candidate] = system.fit_candidates(training, samples.features, settings)
-    similarities = _score_claims(candidate, dimension, claims)
-    scores = claims.split_scores(similarities)
-    far, frr = scores.compute_far(threshold), scores.compute_frr(threshold)
     thresholds = np.array([threshold])
+    table = claims.create_table(_score_claims(candidate, dimension, claims), thresholds)
+    on_claims(table)
+    scores = table.scores
+    far, frr = scores.compute_far(threshold), scores.compute_frr(threshold)
     return SplitResult(
         rates={"aer": (far + frr) / 2, "far": far, "frr": frr, "eer": scores.compute_curve().eer},
         scores=scores,
         thresholds=thresholds,
-        worst_errors=claims.find_worst_errors(similarities, thresholds),
+        worst_errors=table.find_worst_errors(),
         settings={**settings, "dimension": dimension},
         eer_by_dimension={
             size: claims.split_scores(_score_claims(candidate, size, claims)).compute_curve().eer
@@ -90,7 +94,7 @@ def _select_settings(
         for candidate in system.fit_candidates(training, samples.features):
             for dimension in candidate.list_eligible_dimensions():
                 # The full dimension varies between rounds, so it has one key of its own.
-                is_full = dimension == candidate.subspace.dimension
+                is_full = dimension == candidate.dimension
                 key = tuple(candidate.settings.items()), 0 if is_full else dimension
                 rounds[key].append(claims.split_scores(_score_claims(candidate, dimension, claims)))
                 sizes[key] = dimension

@@ -10,6 +10,7 @@ from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, split_scores
 from faceverify.biometrics.fusion import fit_fusion_weights
 from faceverify.biometrics.order_statistics import compute_rank_thresholds, count_cohort_exceedances
 from faceverify.biometrics.similarities import correlate_rows
+from faceverify.evaluation.claim_tables import ClaimsCallback, ignore_claims
 from faceverify.evaluation.claims import Claims
 from faceverify.evaluation.lausanne_splits import LausanneSplit
 from faceverify.evaluation.results import SplitResult
@@ -34,7 +35,12 @@ class Scorer:
         return claims.split_scores(self.score_claims(claims)).compute_curve().eer
 
 
-def evaluate_lausanne_split(system: System, samples: Samples, split: LausanneSplit) -> SplitResult:
+def evaluate_lausanne_split(
+    system: System,
+    samples: Samples,
+    split: LausanneSplit,
+    on_claims: ClaimsCallback = ignore_claims,
+) -> SplitResult:
     # Clients also claim one another here, since a small set has few evaluation impostors.
     evaluation = Claims(samples, split.references, split.evaluation)
     candidates = system.fit_candidates(samples.select_images(split.training), samples.features)
@@ -51,8 +57,10 @@ def evaluate_lausanne_split(system: System, samples: Samples, split: LausanneSpl
 
     test = Claims(samples, split.references, split.test, client_impostors=False)
     similarities = scorer.score_claims(test)
-    scores = test.split_scores(similarities)
-    rank_scores = test.split_scores(_negate_counts(similarities, cohort))
+    negated_counts = _negate_counts(similarities, cohort)
+    table = test.create_table(similarities, thresholds, ranks=1 - negated_counts)
+    on_claims(table)
+    scores, rank_scores = table.scores, test.split_scores(negated_counts)
     candidate = scorer.candidate
     return SplitResult(
         rates={
@@ -63,7 +71,7 @@ def evaluate_lausanne_split(system: System, samples: Samples, split: LausanneSpl
         },
         scores=scores,
         thresholds=thresholds,
-        worst_errors=test.find_worst_errors(similarities, thresholds),
+        worst_errors=table.find_worst_errors(),
         settings={**candidate.settings, "dimension": scorer.dimension, "threshold_rank": rank},
         eer_by_dimension={
             dimension: _create_scorer(candidate, dimension, evaluation).compute_global_eer(test)
@@ -82,7 +90,7 @@ def _correlate_spaces(candidate: Candidate, dimension: int, claims: Claims) -> F
 def _create_scorer(candidate: Candidate, dimension: int, evaluation: Claims) -> Scorer:
     if candidate.fusion_weights is not None:
         return Scorer(candidate, dimension, candidate.fusion_weights)
-    if not len(candidate.subspace.phi2):
+    if not candidate.halves[1].size:
         return Scorer(candidate, dimension, np.array([1.0, 0.0]))
     labels, has_face = evaluation.labels, evaluation.samples.has_face
     is_genuine = labels[evaluation.probes, None] == labels[evaluation.references]

@@ -42,7 +42,7 @@ def draw_split(
     if len(eligible) < MIN_PERSON_COUNT:
         raise DatasetError(
             f"the lausanne protocol needs at least {MIN_PERSON_COUNT} people with "
-            f"{MIN_CLIENT_IMAGE_COUNT} or more images each, and the directory has {len(eligible)}."
+            f"{MIN_CLIENT_IMAGE_COUNT} or more images each, and the data has {len(eligible)}."
         )
     client_count = round(CLIENT_FRACTION * len(eligible))
     impostors = eligible[client_count:]

@@ -1,16 +1,17 @@
 """The pairs protocol of Labeled Faces in the Wild."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from faceverify.arrays import FloatArray, IndexArray
-from faceverify.biometrics.acceptance import accept_claims
 from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, split_scores
 from faceverify.datasets.pairs import Pair
 from faceverify.errors import DatasetError
-from faceverify.evaluation.results import SplitResult, find_worst_errors
-from faceverify.evaluation.systems import System
+from faceverify.evaluation.claim_tables import ClaimTable, create_name_array, ignore_claims
+from faceverify.evaluation.results import SplitResult
+from faceverify.evaluation.systems import System, create_templates
 from faceverify.training.samples import Samples
 
 
@@ -34,11 +35,11 @@ def score_pairs(system: System, samples: Samples, pairs: Sequence[Pair]) -> Floa
     paths = {path for pair in pairs for path in (pair.first_path, pair.second_path)}
     labels = samples.get_labels()
     tested = labels[[image.path in paths for image in samples.images]]
+    training = samples.select_images(np.flatnonzero(~np.isin(labels, tested)))
     try:
-        model = system.fit_model(samples.select_images(np.flatnonzero(~np.isin(labels, tested))))
+        templates = create_templates(system, training, samples.features)
     except DatasetError as error:
         raise DatasetError(f"without the people of one fold's pairs, {error}") from error
-    templates = model.projection.create_templates(samples.features)
     return np.array(
         [
             templates[rows[pair.first_path]] @ templates[rows[pair.second_path]]
@@ -51,29 +52,38 @@ def score_pairs(system: System, samples: Samples, pairs: Sequence[Pair]) -> Floa
 
 
 def measure_folds(
-    pairs: Sequence[Pair], folds: IndexArray, similarities: FloatArray
+    pairs: Sequence[Pair],
+    folds: IndexArray,
+    similarities: FloatArray,
+    on_claims: Callable[[int, ClaimTable], object] = ignore_claims,
 ) -> Iterator[SplitResult]:
     """Yield each fold's rates at the threshold that is most accurate on the other folds."""
     is_genuine = np.array([pair.is_genuine for pair in pairs])
-    names = np.array([(str(pair.second_path), str(pair.first_path)) for pair in pairs], object)
     for fold in range(folds.max() + 1):
         is_tested = folds == fold
         others = split_scores(similarities[~is_tested], is_genuine[~is_tested])
         curve = others.compute_curve()
         error_counts = curve.far * len(others.impostor) + curve.frr * len(others.genuine)
         threshold = curve.select_threshold(error_counts.round())
-        tested, expected = similarities[is_tested], is_genuine[is_tested]
-        scores = split_scores(tested, expected)
+        tested = list(compress(pairs, is_tested))
+        table = ClaimTable(
+            claimed_ids=create_name_array(pair.first_id for pair in tested),
+            true_ids=create_name_array(pair.second_id for pair in tested),
+            references=create_name_array(pair.first_path for pair in tested),
+            probes=create_name_array(pair.second_path for pair in tested),
+            is_genuine=is_genuine[is_tested],
+            similarities=similarities[is_tested],
+            thresholds=np.full(len(tested), threshold),
+        )
+        on_claims(fold, table)
         yield SplitResult(
             rates={
-                "accuracy": float(np.mean(accept_claims(tested, threshold) == expected)),
-                "eer": scores.compute_curve().eer,
-                "far": scores.compute_far(threshold),
-                "frr": scores.compute_frr(threshold),
+                "accuracy": float(np.mean(table.is_accepted == table.is_genuine)),
+                "eer": table.scores.compute_curve().eer,
+                "far": table.scores.compute_far(threshold),
+                "frr": table.scores.compute_frr(threshold),
             },
-            scores=scores,
+            scores=table.scores,
             thresholds=np.array([threshold]),
-            worst_errors=find_worst_errors(
-                tested, threshold, expected, names[is_tested].__getitem__
-            ),
+            worst_errors=table.find_worst_errors(),
         )

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from faceverify.datasets.pairs import Pair
-from faceverify.evaluation.enrollment import EnrollmentTest, split_enrollment
+from faceverify.evaluation.claim_tables import ClaimsCallback, ignore_claims
+from faceverify.evaluation.enrollment import EnrollmentTest
+from faceverify.evaluation.enrollment_splits import split_enrollment
 from faceverify.evaluation.four_fold import FOLD_COUNT, evaluate_fold
 from faceverify.evaluation.lausanne import evaluate_lausanne_split
 from faceverify.evaluation.lausanne_splits import Configuration, draw_split
 from faceverify.evaluation.pairs import assign_folds, measure_folds, score_pairs
 from faceverify.evaluation.results import Evaluation, SplitResult
+from faceverify.evaluation.scores_file import ScoresCallback
 from faceverify.evaluation.systems import System
 from faceverify.target_far import DEFAULT_TARGET_FAR
 from faceverify.training.progress import ProgressCallback, ignore_progress
@@ -21,11 +25,12 @@ from faceverify.training.samples import Samples
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
-    """A system, and its features of a directory's images."""
+    """A system, and the features that it is measured on."""
 
     system: System
     samples: Samples
     on_progress: ProgressCallback = ignore_progress
+    on_claims: ScoresCallback = ignore_claims
 
     def run_lausanne(
         self,
@@ -37,24 +42,27 @@ class Experiment:
     ) -> Evaluation:
         labels, rng = self.samples.get_labels(), np.random.default_rng(seed)
         results = []
-        for _ in self._count_steps(split_count):
+        for _, on_claims in self._iterate_splits(split_count):
             split = draw_split(labels, configuration, rng, unseen_clients=unseen_clients)
-            results.append(evaluate_lausanne_split(self.system, self.samples, split))
+            results.append(evaluate_lausanne_split(self.system, self.samples, split, on_claims))
         details = {"configuration": configuration, "unseen_clients": unseen_clients}
         return self._create_evaluation("lausanne", results, details)
 
     def run_four_fold(self) -> Evaluation:
-        folds = self._count_steps(FOLD_COUNT)
-        results = [evaluate_fold(self.system, self.samples, fold) for fold in folds]
+        results = [
+            evaluate_fold(self.system, self.samples, fold, on_claims)
+            for fold, on_claims in self._iterate_splits(FOLD_COUNT)
+        ]
         return self._create_evaluation("four-fold", results, {})
 
     def run_pairs(self, pairs: Sequence[Pair]) -> Evaluation:
         folds, similarities = assign_folds(pairs), np.empty(len(pairs))
-        for fold in self._count_steps(int(folds.max()) + 1):
+        for fold, _ in self._iterate_splits(int(folds.max()) + 1):
             indices = np.flatnonzero(folds == fold)
             fold_pairs = [pairs[index] for index in indices.tolist()]
             similarities[indices] = score_pairs(self.system, self.samples, fold_pairs)
-        results = list(measure_folds(pairs, folds, similarities))
+        on_claims = partial(self.on_claims, self.system.name)
+        results = list(measure_folds(pairs, folds, similarities, on_claims))
         return self._create_evaluation("pairs", results, {"pair_count": len(pairs)})
 
     def run_enroll(
@@ -71,12 +79,12 @@ class Experiment:
         probe_start = None if probes is None else len(self.samples.images)
         test, rng = EnrollmentTest(self.system, samples, target_far), np.random.default_rng(seed)
         results = []
-        for index in self._count_steps(split_count):
+        for index, on_claims in self._iterate_splits(split_count):
             split = split_enrollment(samples, reference_count, probe_start, rng if index else None)
-            results.append(test.measure_split(split, rng))
+            results.append(test.measure_split(split, rng, on_claims))
         details = {
             "target_far": target_far,
-            "reference_count": reference_count,
+            **split.summarize_reference_counts(),
             "client_count": len(split.references),
             "genuine_claim_count": test.tallies["frr"].claim_count,
             "impostor_claim_count": test.tallies["far"].claim_count,
@@ -84,11 +92,13 @@ class Experiment:
         evaluation = replace(self, samples=samples)._create_evaluation("enroll", results, details)
         return replace(evaluation, intervals=test.compute_intervals(split))
 
-    def _count_steps(self, step_count: int) -> Iterator[int]:
-        for step in range(step_count):
-            self.on_progress(self.system.name, step, step_count)
-            yield step
-        self.on_progress(self.system.name, step_count, step_count)
+    def _iterate_splits(self, split_count: int) -> Iterator[tuple[int, ClaimsCallback]]:
+        """Yield each split's index and the callback for its claims, and report the progress."""
+        name = self.system.name
+        for index in range(split_count):
+            self.on_progress(name, index, split_count)
+            yield index, partial(self.on_claims, name, index)
+        self.on_progress(name, split_count, split_count)
 
     def _create_evaluation(
         self, protocol: str, results: Sequence[SplitResult], details: dict[str, Any]

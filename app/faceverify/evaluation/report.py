@@ -31,15 +31,13 @@ def create_report_directory(report_directory: Path) -> None:
         TemporaryFile(dir=report_directory).close()
 
 
-def write_report(
-    evaluations: Sequence[Evaluation], directory: Path, report_directory: Path
-) -> None:
-    """Write `index.html` and the CSV files for `evaluations` of the images in `directory`."""
+def write_report(evaluations: Sequence[Evaluation], dataset: Path, report_directory: Path) -> None:
+    """Write `index.html` and the CSV files for `evaluations` of `dataset`."""
     source = (files("faceverify.evaluation") / "report.html").read_text(encoding="utf-8")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     with _translate_os_error(report_directory):
         page = environment.from_string(source).render(
-            dataset=directory.resolve().name,
+            dataset=dataset.resolve().name,
             evaluations=evaluations,
             rate_rows=tabulate_rates(evaluations),
             rate_titles=RATE_TITLES,

@@ -1,18 +1,15 @@
 """The results of a protocol."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Any
 
-import numpy as np
-
-from faceverify.arrays import BoolArray, FloatArray
-from faceverify.biometrics.acceptance import accept_claims
-from faceverify.biometrics.error_rates import NO_FACE_SIMILARITY, Scores, pool_scores
+from faceverify.arrays import FloatArray
+from faceverify.biometrics.error_rates import Scores, pool_scores
+from faceverify.evaluation.claim_tables import WrongDecision, select_worst_errors
 from faceverify.subspace.method import Subspace
 
-WORST_ERROR_COUNT = 10
 RATE_TITLES = {
     "accuracy": "Accuracy",
     "aer": "AER",
@@ -21,20 +18,6 @@ RATE_TITLES = {
     "far": "FAR",
     "frr": "FRR",
 }
-
-
-@dataclass(frozen=True)
-class WrongDecision:
-    is_genuine: bool
-    probe: str
-    claimed: str
-    """A client id, or the other image of a pair."""
-    similarity: float
-    threshold: float
-
-    @property
-    def has_face(self) -> bool:
-        return self.similarity > NO_FACE_SIMILARITY
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -76,7 +59,7 @@ class Evaluation:
         return pool_scores([split.scores for split in self.splits])
 
     def list_worst_errors(self) -> tuple[WrongDecision, ...]:
-        return select_worst(error for split in self.splits for error in split.worst_errors)
+        return select_worst_errors(error for split in self.splits for error in split.worst_errors)
 
     def summarize(self) -> dict[str, Any]:
         """Return the JSON form: each rate's mean over splits, as a fraction, and its spread."""
@@ -128,40 +111,3 @@ def format_table(evaluations: Sequence[Evaluation]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     return [*lines, "", evaluations[0].describe_conditions()]
-
-
-def find_worst_errors(
-    similarities: FloatArray,
-    thresholds: FloatArray | float,
-    is_genuine: BoolArray,
-    describe_claim: Callable[..., tuple[str, str]],
-) -> tuple[WrongDecision, ...]:
-    """Return the wrong decisions furthest from their thresholds, of each kind.
-
-    `describe_claim` takes a claim's indices in `similarities`, and names its probe and its claim.
-    """
-    limits = np.broadcast_to(thresholds, similarities.shape)
-    is_accepted = accept_claims(similarities, limits)
-    errors = []
-    for is_wrong in (is_accepted & ~is_genuine, ~is_accepted & is_genuine):
-        margins = _measure_margins(similarities[is_wrong], limits[is_wrong])
-        order = np.argsort(-margins, kind="stable")
-        for claim in map(tuple, np.argwhere(is_wrong)[order[:WORST_ERROR_COUNT]]):
-            values = float(similarities[claim]), float(limits[claim])
-            errors.append(WrongDecision(bool(is_genuine[claim]), *describe_claim(*claim), *values))
-    return tuple(errors)
-
-
-def _measure_margins(similarities: FloatArray | float, limits: FloatArray | float) -> FloatArray:
-    # Without a usable reference, a client's threshold is infinite, like its similarities.
-    return np.abs(np.subtract(similarities, np.nan_to_num(limits, neginf=0)))
-
-
-def select_worst(errors: Iterable[WrongDecision]) -> tuple[WrongDecision, ...]:
-    """Return the worst false accepts and then the worst false rejects, each claim once."""
-    ordered = sorted(errors, key=lambda error: -_measure_margins(error.similarity, error.threshold))
-    kinds: tuple[dict[tuple[str, str], WrongDecision], ...] = ({}, {})
-    for error in ordered:
-        if len(kinds[error.is_genuine]) < WORST_ERROR_COUNT:
-            kinds[error.is_genuine].setdefault((error.probe, error.claimed), error)
-    return (*kinds[False].values(), *kinds[True].values())

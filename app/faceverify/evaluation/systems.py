@@ -1,14 +1,15 @@
-"""What is evaluated: a trained model, or a method that each split trains anew."""
+"""What is evaluated: a trained model, a method that each split trains anew, or bare features."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import product
-from typing import Any
+from typing import Any, Never
 
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.errors import DatasetError
+from faceverify.biometrics.similarities import normalize_rows
+from faceverify.errors import DatasetError, InvalidRequestError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.model.model import Model
 from faceverify.subspace.method import Basis, Subspace
@@ -43,23 +44,26 @@ class Candidate:
     """One fitted projection, applied to a protocol's images."""
 
     settings: Settings
-    subspace: Subspace
+    subspace: Subspace | None
     halves: tuple[FloatArray, ...]
     """(image_count, dimension) in each space."""
     is_dimension_fixed: bool
     fusion_weights: FloatArray | None = None
     """None where the protocol fits them."""
 
+    @property
+    def dimension(self) -> int:
+        """The number of values in the larger space."""
+        return max(int(half.shape[1]) for half in self.halves)
+
     def list_dimensions(self) -> list[int]:
         """Return the dimensions at which errors are plotted, ending with the full one."""
-        full = self.subspace.dimension
+        full = self.dimension
         return [*(dimension for dimension in DIMENSIONS if dimension < full), full]
 
     def list_eligible_dimensions(self) -> list[int]:
         """Return the dimensions that a protocol may choose, highest first."""
-        return (
-            [self.subspace.dimension] if self.is_dimension_fixed else self.list_dimensions()[::-1]
-        )
+        return [self.dimension] if self.is_dimension_fixed else self.list_dimensions()[::-1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,4 +143,30 @@ class MethodSystem:
         return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
 
 
-type System = ModelSystem | MethodSystem
+@dataclass(frozen=True, eq=False)
+class IdentitySystem:
+    """The features without a projection: the baseline for a researcher's own."""
+
+    extractor: FeatureExtractor
+    name: str = "identity"
+
+    def fit_model(self, _training: Samples) -> Never:
+        raise InvalidRequestError(
+            "--protocol enroll trains its thresholds, so a features file needs --method. "
+            "eigenfaces changes the features least."
+        )
+
+    def fit_candidates(
+        self, _training: Samples, features: FloatArray, _settings: Settings | None = None
+    ) -> Iterator[Candidate]:
+        yield Candidate({}, None, (features, features[:, :0]), True)
+
+
+type System = ModelSystem | MethodSystem | IdentitySystem
+
+
+def create_templates(system: System, training: Samples, features: FloatArray) -> FloatArray:
+    """Fit `system` to `training`, and map `features` to rows whose product is the similarity."""
+    if isinstance(system, IdentitySystem):
+        return normalize_rows(features)
+    return system.fit_model(training).projection.create_templates(features)

@@ -1,7 +1,5 @@
 """The report's data, as CSV files."""
 
-import csv
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from faceverify.biometrics.error_rates import ErrorCurve
+from faceverify.csv_export import encode_csv
 from faceverify.evaluation.results import Evaluation
 
 MAX_CURVE_POINT_COUNT = 500
-FORMULA_PREFIXES = ("=", "+", "-", "@")
 
 type Row = Mapping[str, Any]
 
@@ -97,19 +95,10 @@ def write_tables(evaluations: Sequence[Evaluation], report_directory: Path) -> l
 
 def _write_csv(path: Path, rows: Sequence[Row]) -> None:
     columns = list(dict.fromkeys(["method", *(column for row in rows for column in row)]))
-    # Excel reads UTF-8 only after a byte-order mark.
-    with path.open("w", newline="", encoding="utf-8-sig", errors="backslashreplace") as file:
-        writer = csv.DictWriter(file, columns, quoting=csv.QUOTE_STRINGS)
-        writer.writeheader()
-        writer.writerows({name: escape_cell(cell) for name, cell in row.items()} for row in rows)
+    cells = ([_clear_infinity(row.get(column)) for column in columns] for row in rows)
+    with path.open("wb") as file:
+        file.writelines(encode_csv(columns, cells))
 
 
-def escape_cell(cell: object) -> object:
-    """Return `cell` in a form that a spreadsheet does not run as a formula."""
-    if isinstance(cell, float) and not np.isfinite(cell):
-        return None
-    if isinstance(cell, str):
-        text = unicodedata.normalize("NFKC", cell)
-        if text.lstrip().startswith(FORMULA_PREFIXES) or not text[:1].isprintable():
-            return f"'{cell}"
-    return cell
+def _clear_infinity(cell: object) -> object:
+    return None if isinstance(cell, float) and not np.isfinite(cell) else cell

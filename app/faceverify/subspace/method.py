@@ -61,11 +61,6 @@ class Subspace:
     eigenvalues: FloatArray | None = None
     weights: FloatArray | None = None
 
-    @property
-    def dimension(self) -> int:
-        """The number of projections in the larger space."""
-        return max(len(self.phi1), len(self.phi2))
-
     def project_features(self, features: ArrayLike) -> tuple[FloatArray, FloatArray]:
         """Return Φ1 (x − μ) and Φ2 (x − μ) for each row x of (count, feature_count) `features`."""
         features = convert_real_array("features", features)

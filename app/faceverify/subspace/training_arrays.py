@@ -28,17 +28,19 @@ def convert_features(features: ArrayLike) -> FloatArray:
     return array
 
 
-def encode_labels(labels: ArrayLike, row_count: int) -> tuple[list[object], IndexArray]:
+def encode_labels(
+    labels: ArrayLike, row_count: int, min_person_count: int = 2
+) -> tuple[list[object], IndexArray]:
     """Return the distinct `labels`, and the (row_count,) index of each label among them."""
     try:
         array = np.asarray(labels)
         people, indices = np.unique(array, return_inverse=True)
     except (TypeError, ValueError) as error:
         raise DatasetError(f"labels must be all numbers or all strings: {error}.") from error
-    if len(people) < 2 or array.shape not in {(row_count,), (row_count, 1)}:
+    if len(people) < min_person_count or array.shape not in {(row_count,), (row_count, 1)}:
         raise DatasetError(
             f"features has {row_count} rows, and labels has the shape {array.shape} with "
-            f"{len(people)} distinct values. Give one label per row, and at least 2 people."
+            f"{len(people)} distinct values. Give one label per row, for 2 or more people."
         )
     if (is_missing := array != array).any():
         raise DatasetError(f"labels is NaN in row {is_missing.argmax()}. Give each row a label.")

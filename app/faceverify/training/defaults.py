@@ -5,6 +5,7 @@ from typing import Any
 
 from faceverify.arrays import FloatArray
 from faceverify.errors import InvalidRequestError
+from faceverify.features.precomputed import PrecomputedExtractor
 from faceverify.subspace.method import Method
 from faceverify.subspace.options import MethodOptions
 
@@ -24,6 +25,8 @@ def resolve_options[O: MethodOptions](
     if feature_name == "pixels":
         defaults["augmented"] = method.supervised and image_count <= MAX_AUGMENTED_IMAGE_COUNT
         defaults["balanced"] = True
+    elif feature_name == PrecomputedExtractor.name:
+        pass  # Nothing is known of these features.
     elif options.augmented:
         raise InvalidRequestError(f"augmented needs pixels, but features is {feature_name!r}.")
     else:
