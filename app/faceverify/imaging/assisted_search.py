@@ -60,4 +60,5 @@ class AssistedSearch(FaceSearch):
         centre = face.landmarks.mean(axis=0)
         rotation = cv2.getRotationMatrix2D((0, 0), refined.roll - face.roll, 1)[:, :2]
         tilted_landmarks = (face.landmarks - centre) @ rotation + centre
-        return dataclasses.replace(face, landmarks=(tilted_landmarks + refined.landmarks) / 2)
+        landmarks = (tilted_landmarks + refined.landmarks) / 2
+        return dataclasses.replace(face, landmarks=landmarks, attributes=refined.attributes)

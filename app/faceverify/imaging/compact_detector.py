@@ -14,7 +14,7 @@ import numpy as np
 
 from faceverify.arrays import FloatArray, Pixels
 from faceverify.imaging.alignment import STANDARD_LANDMARKS, fit_similarity_transform, warp_image
-from faceverify.imaging.face import Box, Face
+from faceverify.imaging.face import Box, Face, FaceAttributes
 from faceverify.imaging.network import Network
 
 MIN_CONFIDENCE = 0.7
@@ -79,6 +79,10 @@ class CompactDetector:
                 distinct_faces.append(face)
         return distinct_faces
 
+    def measure_attributes(self, pixels: Pixels, landmarks: FloatArray) -> FaceAttributes | None:
+        """Return the attributes of the face that has the (5, 2) `landmarks` in gray `pixels`."""
+        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[2]
+
     def _select_proposals(self, pixels: Pixels) -> list[tuple[float, _Pose]]:
         """Return the best proposal of each overlapping group: the largest ones, best first."""
         selected: list[tuple[float, _Pose]] = []
@@ -106,25 +110,27 @@ class CompactDetector:
 
     def _verify_proposal(self, pixels: Pixels, proposal_logit: float, pose: _Pose) -> Face | None:
         """Return the upright face at `pose`, or None if there is none."""
-        logit, landmarks = self._locate_landmarks(pixels, pose)
+        logit, landmarks, _ = self._locate_landmarks(pixels, pose)
         if logit < _MIN_FIRST_PASS_LOGIT:
             return None
         # The second pass sees an aligned crop, so its landmarks hardly depend on the proposal.
-        logit, landmarks = self._locate_landmarks(pixels, self._fit_pose(landmarks))
+        logit, landmarks, attributes = self._locate_landmarks(pixels, self._fit_pose(landmarks))
         pose = self._fit_pose(landmarks)
-        confidence = 0.5 + 0.5 * math.tanh((proposal_logit + logit + _LOGIT_OFFSET) / 2)
+        confidence = _compute_sigmoid(proposal_logit + logit + _LOGIT_OFFSET)
         if confidence < MIN_CONFIDENCE or abs(cmath.phase(pose.axis)) > MAX_ROLL:
             return None
         width = abs(pose.axis)
         box = Box(pose.centre.real - width / 2, pose.centre.imag - width / 2, width, width)
-        return Face(box, landmarks, confidence)
+        return Face(box, landmarks, confidence, attributes)
 
     def _fit_pose(self, landmarks: FloatArray) -> _Pose:
         transform = fit_similarity_transform(self._mean_landmarks, landmarks)
         return _Pose(complex(*transform[:, 2]), complex(*transform[:, 0]))
 
-    def _locate_landmarks(self, pixels: Pixels, pose: _Pose) -> tuple[float, FloatArray]:
-        """Return the logit that `pose` holds a face, and its (5, 2) landmarks."""
+    def _locate_landmarks(
+        self, pixels: Pixels, pose: _Pose
+    ) -> tuple[float, FloatArray, FaceAttributes | None]:
+        """Return the logit that `pose` holds a face, its (5, 2) landmarks and its attributes."""
         factor = _CROP_FACE_WIDTH / pose.axis
         offset = (_CROP_SIZE - 1) / 2 * (1 + 1j) - factor * pose.centre
         transform = np.array(
@@ -134,8 +140,18 @@ class CompactDetector:
         mean, deviation = (statistic.item() for statistic in cv2.meanStdDev(crop))
         blob = (crop.astype(np.float32) - mean) / (deviation + 2)
         outputs = self._landmark_network.run_inference(blob[None, None])[0].astype(np.float64)
-        points = outputs[1:].view(np.complex128) * pose.axis + pose.centre
-        return float(outputs[0]), points.view(np.float64).reshape(5, 2)
+        points = outputs[1:11].view(np.complex128) * pose.axis + pose.centre
+        attributes = None
+        if extra_outputs := outputs[11:].tolist():
+            log_error, *occlusion_logits = extra_outputs
+            attributes = FaceAttributes(
+                math.exp(min(log_error, 0)), *map(_compute_sigmoid, occlusion_logits)
+            )
+        return float(outputs[0]), points.view(np.float64).reshape(5, 2), attributes
+
+
+def _compute_sigmoid(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)
 
 
 def _build_pyramid(pixels: Pixels) -> Iterator[tuple[Pixels, int]]:

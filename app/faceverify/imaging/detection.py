@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.imaging.face import Box, Face
+from faceverify.imaging.face import Box, Face, FaceAttributes
 from faceverify.imaging.source import View
 
 
@@ -52,6 +52,7 @@ class Detection:
     confidence: float
     quarter_turns: int
     scale: float
+    attributes: FaceAttributes | None = None
 
     @classmethod
     def from_face(cls, face: Face, view: View) -> Detection:
@@ -65,6 +66,7 @@ class Detection:
             face.confidence,
             view.quarter_turns,
             scale,
+            face.attributes,
         )
 
     @property

@@ -19,6 +19,17 @@ class Box:
     height: float
 
 
+@dataclass(frozen=True)
+class FaceAttributes:
+    landmark_error: float
+    """The expected distance of a landmark from its true position, in face widths."""
+
+    eye_occlusion: float
+    """The probability that the eyes are hidden."""
+
+    mouth_occlusion: float
+
+
 @dataclass(frozen=True, eq=False)
 class Face:
     """A face box, with (5, 2) `landmarks` as x, y in the order of `LANDMARK_NAMES`."""
@@ -26,6 +37,8 @@ class Face:
     box: Box
     landmarks: FloatArray
     confidence: float
+    attributes: FaceAttributes | None = None
+    """None from YuNet, and from the landmark network in a model file of format 1."""
 
 
 class FaceDetector(Protocol):
