@@ -57,6 +57,12 @@ class Console:
     def get_button(self, name):
         return self.page.get_by_role("button", name=name, exact=True)
 
+    def hold_requests(self, pattern):
+        """Return a list that collects the routes of matching requests, which stay pending."""
+        held_routes = []
+        self.page.route(pattern, lambda route: held_routes.append(route))
+        return held_routes
+
     def click_button(self, name):
         self.get_button(name).click()
 

@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 VIEWPORTS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 740}}
 # WCAG 2.2 AA, whose target-size rule is off by default, and axe's best practices.
 AXE_OPTIONS = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": True}}}
+HAS_HIDDEN_COLUMNS = "(regions) => regions.some((e) => e.scrollWidth > e.clientWidth)"
 
 
 @pytest.fixture(params=VIEWPORTS)
@@ -32,6 +33,8 @@ def audit_state(request, console):
                 console.faults.append(f"{name}: {violation['id']}: {nodes}")
         if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             console.faults.append(f"{state_name} is wider than the viewport")
+        if page.locator(".table-region").evaluate_all(HAS_HIDDEN_COLUMNS):
+            console.faults.append(f"{state_name} has a table that is wider than its region")
 
     return audit_state
 
@@ -45,6 +48,9 @@ def test_sign_in_and_empty_views(console, server, audit_state):
     for name in ("Enroll", "Verify", "Identify", "Compare", "Clients", "Model"):
         console.open_view(name)
         audit_state(name.lower())
+    for summary in console.page.locator("summary").all():
+        summary.click()
+    audit_state("model-details")
 
 
 def test_results(console, enrolled_server, audit_state, camera, alice, bob):
@@ -64,6 +70,10 @@ def test_results(console, enrolled_server, audit_state, camera, alice, bob):
     console.click_button("Verify")
     console.expect_result("Verified")
     audit_state("verify-result")
+    console.choose_files(bob[0])
+    console.click_button("Verify")
+    console.expect_result("Not verified")
+    audit_state("verify-rejected")
     console.open_view("Identify")
     console.choose_files(alice[2])
     console.click_button("Identify")

@@ -105,6 +105,6 @@ def test_denied_camera_is_explained(console, server):
 def test_plain_http_is_explained_and_files_still_work(console, server, alice):
     console.sign_in(server, base_url=f"http://console.test:{server.port}/")
     console.click_button("Capture")
-    console.expect_result("Camera unavailable", "HTTPS")
+    console.expect_result("The camera is unavailable", "HTTPS")
     console.enroll_files("alice", alice[0])
     console.expect_result("Enrolled")

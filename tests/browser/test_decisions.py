@@ -40,9 +40,8 @@ def test_result_is_removed_when_an_input_changes(console, enrolled_server, alice
 def test_result_is_removed_when_an_input_changed_during_the_request(
     console, enrolled_server, alice, bob
 ):
-    held_routes = []
     console.sign_in(enrolled_server)
-    console.page.route("**/verify", lambda route: held_routes.append(route))
+    held_routes = console.hold_requests("**/verify")
     with console.page.expect_request("**/verify"):
         verify_file(console, "alice", alice[0])
     console.choose_files(bob[0])
@@ -60,7 +59,7 @@ def test_key_without_scores_gets_no_meter(console, enrolled_server, get_key, ali
 def test_unknown_id_leads_to_enrollment(console, server, alice):
     console.sign_in(server)
     verify_file(console, "carol", alice[0])
-    console.expect_result("No such client", server.verify_claim("carol", alice[0]).json()["detail"])
+    console.expect_result("No such client", "Nobody is enrolled under this id.")
     console.click_link("Enroll this id")
     expect(console.get_button("Enroll")).to_be_visible()
     expect(console.page.get_by_label("Client id")).to_have_value("carol")

@@ -1,14 +1,13 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.server import create_headers, start_server
+from tests.server import start_server
 
 
-def test_wrong_key_shows_the_detail(console, server):
-    detail = server.client.get("/v1/key", headers=create_headers("wrong")).json()["detail"]
+def test_wrong_key_is_explained(console, server):
     console.open_page(f"{server.url}/")
     console.submit_key("wrong")
-    console.expect_result("The key was not accepted", detail)
+    console.expect_result("The key was not accepted", "mistyped")
     console.submit_key("“quoted”")
     console.expect_result("The key was not accepted", "only ASCII")
 
@@ -74,3 +73,13 @@ def test_aligned_model_under_a_root_path(console, aligned_model_path, alice, tmp
         console.choose_files(alice[0])
         console.click_button("Verify")
         console.expect_result("Verified")
+
+
+def test_outage_during_a_reload_keeps_the_key(console, server, get_key):
+    console.sign_in(server, get_key("verify"))
+    console.page.route("**/v1/**", lambda route: route.abort())
+    console.page.reload()
+    expect(console.page.get_by_role("status")).to_contain_text("Retrying automatically")
+    expect(console.page.get_by_label("API key")).to_have_count(0)
+    console.page.unroute("**/v1/**")
+    expect(console.page.get_by_label("Your id")).to_be_visible()

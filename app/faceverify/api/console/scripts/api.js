@@ -2,9 +2,11 @@
 
 import { isAbortError, ProblemError } from "./errors.js";
 
-const REQUEST_TIMEOUT_MS = 120_000;
+const READ_TIMEOUT_MS = 15_000;
 
 export class Api {
+  /** The timeout of a request that uploads or changes something. */
+  timeoutMs = 120_000;
   #key;
   #onUnauthorized;
 
@@ -54,12 +56,13 @@ export class Api {
     url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
     const body = files && new FormData();
     for (const [name, file] of files ?? []) body.append(name, file, "image");
+    const timeoutMs = Math.min(this.timeoutMs, method === "GET" ? READ_TIMEOUT_MS : Infinity);
     const response = await fetch(url, {
       method,
       body,
       headers: { Authorization: `Bearer ${this.#key}` },
       cache: "no-store",
-      signal: AbortSignal.any([AbortSignal.timeout(REQUEST_TIMEOUT_MS), signal].filter(Boolean)),
+      signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), signal].filter(Boolean)),
     }).catch((error) => {
       if (isAbortError(error)) throw error;
       throw new ProblemError(
@@ -79,8 +82,9 @@ async function readProblem(response) {
     const detail = `A proxy or another server answered with HTTP status ${response.status}.`;
     return new ProblemError("network_error", detail);
   }
-  const { code, detail } = await response.json();
-  return new ProblemError(code, detail, Number(response.headers.get("Retry-After")));
+  const { code, detail, ...members } = await response.json();
+  const retryAfterSeconds = Number(response.headers.get("Retry-After"));
+  return new ProblemError(code, detail, { retryAfterSeconds, members });
 }
 
 /** Throws for an id that would select another route, and so never reach the API's own check. */

@@ -16,8 +16,14 @@ export function formatCount(count, noun) {
   return `${formatNumber(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
-const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export function formatDuration(seconds) {
+  if (seconds < 120) return formatCount(seconds, "second");
+  return formatCount(Math.ceil(seconds / 60), "minute");
+}
 
+const timeFormat = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "long" });
+
+/** Names the time zone: where daylight saving ends, a local time occurs twice. */
 export function formatTime(isoTime) {
   return timeFormat.format(new Date(isoTime));
 }

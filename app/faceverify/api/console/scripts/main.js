@@ -6,14 +6,16 @@ import { ProblemError } from "./errors.js";
 import { renderShell } from "./shell.js";
 import { renderKiosk } from "./views/kiosk.js";
 import { renderSignIn } from "./views/sign-in.js";
+import { renderUnreachable } from "./views/unreachable.js";
 
+const RETRY_DELAY_MS = 3_000;
 const KIOSK_SCOPES = new Set(["verify", "identify"]);
 // Services under different root paths of one host share sessionStorage.
 const STORAGE_NAME = `faceverify-key:${location.pathname}`;
 
 async function signIn(key) {
   if (!/^[ -~]+$/.test(key)) {
-    throw new ProblemError("unauthorized", "An API key has only ASCII characters. Paste it again.");
+    throw new ProblemError("invalid_key", "An API key has only ASCII characters. Paste it again.");
   }
   const controller = new AbortController();
   let isSignedIn = false;
@@ -27,14 +29,15 @@ async function signIn(key) {
     showSignIn(error);
   }
 
-  const { name: keyName, scopes: scopeNames } = await api.getKey();
-  const { model } = await api.getModel();
+  const [keyState, modelState] = await Promise.all([api.getKey(), api.getModel()]);
+  const { name: keyName, scopes: scopeNames } = keyState;
   isSignedIn = true;
   sessionStorage.setItem(STORAGE_NAME, key);
   const scopes = new Set(scopeNames);
   const render = scopes.isSubsetOf(KIOSK_SCOPES) ? renderKiosk : renderShell;
   const { signal } = controller;
-  const context = { api, keyName, scopes, isAligned: model.aligned, signal, signOut };
+  const isAligned = modelState.model.aligned;
+  const context = { api, keyName, keyState, modelState, scopes, isAligned, signal, signOut };
   setChildren(document.body, render(context));
   document.querySelector("[autofocus]")?.focus();
 }
@@ -42,6 +45,21 @@ async function signIn(key) {
 function showSignIn(error) {
   setChildren(document.body, renderSignIn({ signIn, error }));
   document.querySelector("[autofocus]").focus();
+}
+
+/** Retries until the service answers, so that an outage never shows a kiosk's sign-in page. */
+async function restoreSignIn(key) {
+  try {
+    await signIn(key);
+  } catch (error) {
+    if (error.code === "unauthorized") {
+      sessionStorage.removeItem(STORAGE_NAME);
+      showSignIn(error);
+    } else {
+      setChildren(document.body, renderUnreachable());
+      setTimeout(restoreSignIn, RETRY_DELAY_MS, key);
+    }
+  }
 }
 
 // The browser would otherwise navigate to a file that is dropped outside a drop target.
@@ -52,11 +70,5 @@ for (const type of ["dragover", "drop"]) {
 }
 
 const storedKey = sessionStorage.getItem(STORAGE_NAME);
-if (storedKey) {
-  signIn(storedKey).catch((error) => {
-    if (error.code === "unauthorized") sessionStorage.removeItem(STORAGE_NAME);
-    showSignIn(error);
-  });
-} else {
-  showSignIn();
-}
+if (storedKey) restoreSignIn(storedKey);
+else showSignIn();

@@ -1,6 +1,8 @@
 // Navigation, and the view that the URL's fragment selects.
 
+import { renderAlertRegion } from "./components/alerts.js";
 import { renderBrand, renderButton } from "./components/controls.js";
+import { renderFirstRun } from "./components/first-run.js";
 import { renderIcon } from "./components/icons.js";
 import { html, setChildren } from "./dom.js";
 import { formatName, formatViewUrl } from "./format.js";
@@ -54,7 +56,7 @@ const VIEWS = [
   {
     name: "model",
     render: renderModel,
-    summary: "What is loaded, how often it errs, and how its thresholds are set.",
+    summary: "Which model decides, and how far you can rely on it here.",
   },
 ];
 
@@ -63,13 +65,29 @@ export function renderShell(context) {
   const links = views.map(({ name }) =>
     a({ href: formatViewUrl(name) }, renderIcon(name), span(formatName(name))),
   );
-  const content = main();
+  const content = div({ class: "stack" });
+  const viewNames = views.map(({ name }) => name);
+  const drafts = new Map();
+  let isFirstRun = context.modelState.client_count === 0;
   let viewController;
+
+  /** Returns the one instance of `Draft`, which lasts until the sign-out. */
+  function getDraft(Draft) {
+    if (!drafts.has(Draft)) drafts.set(Draft, new Draft(context));
+    return drafts.get(Draft);
+  }
+
+  function hideFirstRun() {
+    isFirstRun = false;
+    content.querySelector(".first-run").remove();
+    content.querySelector("h1").focus();
+  }
 
   function showView() {
     viewController?.abort();
     viewController = new AbortController();
     const [name, query] = location.hash.slice(1).split("?");
+    const parameters = new URLSearchParams(query);
     const view = views.find((candidate) => candidate.name === name) ?? views[0];
     links.forEach((link, index) => (link.ariaCurrent = views[index] === view ? "page" : null));
     document.title = `${formatName(view.name)} · faceverify`;
@@ -77,9 +95,13 @@ export function renderShell(context) {
     setChildren(
       content,
       div({ class: "view-heading" }, heading, p(view.summary)),
+      isFirstRun && renderFirstRun(view.name, viewNames, hideFirstRun),
       view.render({
         ...context,
-        clientId: new URLSearchParams(query).get("id") ?? "",
+        getDraft,
+        parameters,
+        viewName: view.name,
+        clientId: parameters.get("id") ?? "",
         signal: AbortSignal.any([context.signal, viewController.signal]),
       }),
     );
@@ -101,6 +123,6 @@ export function renderShell(context) {
         renderButton("Sign out", { class: "quiet", onclick: () => context.signOut() }),
       ),
     ),
-    content,
+    main(renderAlertRegion(), content),
   );
 }

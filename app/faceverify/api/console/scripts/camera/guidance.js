@@ -7,6 +7,7 @@ const INSTRUCTIONS = {
   low_brightness: "Too dark: face a light",
   high_brightness: "Too bright: move out of direct light",
   small_face: "Come closer",
+  occluded_face: "Uncover your face",
   cropped_face: "Move to the centre",
   extreme_pose: "Look straight at the camera",
   low_sharpness: "Hold still",
@@ -16,8 +17,13 @@ const INSTRUCTIONS = {
 export function getGuidance(faces) {
   if (!faces.length) return { text: "Look at the camera", isReady: false };
   if (faces.length > 1) return { text: "One person at a time", isReady: false };
-  const issue = Object.keys(INSTRUCTIONS).find((name) => faces[0].quality_issues.includes(name));
-  return { text: INSTRUCTIONS[issue] ?? "Ready", isReady: !issue };
+  const instruction = getInstruction(faces[0].quality_issues);
+  return { text: instruction ?? "Ready", isReady: !instruction };
+}
+
+/** Returns the remedy for the most important of `qualityIssues`, or undefined. */
+export function getInstruction(qualityIssues) {
+  return INSTRUCTIONS[Object.keys(INSTRUCTIONS).find((name) => qualityIssues.includes(name))];
 }
 
 export function renderFaceBox({ box }) {

@@ -3,6 +3,7 @@
 import { renderButton } from "../components/controls.js";
 import { renderEmptyState } from "../components/notices.js";
 import { html, setChildren, svg } from "../dom.js";
+import { describeError } from "../error-messages.js";
 import { isAbortError } from "../errors.js";
 import { getGuidance, renderFaceBox } from "./guidance.js";
 import { CameraSession } from "./session.js";
@@ -80,7 +81,7 @@ export class CameraPanel {
   #showError(error) {
     this.element.dataset.state = "waiting";
     setChildren(this.#overlay);
-    this.#setGuidance(error.message);
+    this.#setGuidance(describeError(error).title);
   }
 
   #showOffState(error) {

@@ -2,10 +2,10 @@
 
 import { validateClientId } from "../api.js";
 import { html } from "../dom.js";
-import { formatViewUrl } from "../format.js";
+import { formatName, formatViewUrl } from "../format.js";
 import { renderIcon } from "./icons.js";
 
-const { a, bdi, button, div, h2, img, input, label, section, span } = html;
+const { a, bdi, button, div, h2, img, input, label, option, section, select, span } = html;
 
 export function renderBrand() {
   return div({ class: "brand" }, img({ src: "icon.svg", alt: "" }), "faceverify");
@@ -25,6 +25,12 @@ export function renderViewLink(text, viewName, clientId, style = "") {
 
 export function renderField(text, control) {
   return label({ class: "field" }, span(text), control);
+}
+
+/** Returns a filter that offers "Any" and each of `values`. */
+export function renderFilterSelect(name, values) {
+  const options = values.map((value) => option({ value }, formatName(value)));
+  return select({ name }, option({ value: "" }, "Any"), options);
 }
 
 export function renderCard(title, ...children) {

@@ -1,25 +1,13 @@
 // Results, errors, and the empty and loading states.
 
 import { html } from "../dom.js";
-import { formatCount, formatName } from "../format.js";
+import { describeError } from "../error-messages.js";
+import { formatDuration } from "../format.js";
 import { renderIcon } from "./icons.js";
 
 const { div, p, span } = html;
 
 const ICONS = { success: "check", failure: "cross", warning: "alert" };
-const ERROR_TITLES = {
-  client_locked: "This id is locked",
-  client_not_found: "No such client",
-  duplicate_face: "This face is already enrolled",
-  face_mismatch: "The images show different people",
-  forbidden: "This key may not do that",
-  multiple_faces: "More than one face",
-  network_error: "The service is unreachable",
-  no_face: "No face found",
-  payload_too_large: "The upload is too large",
-  rate_limited: "Too many failed attempts",
-  unauthorized: "The key was not accepted",
-};
 
 /** `tone` is success, failure or warning. */
 export function renderNotice(tone, title, message, ...details) {
@@ -31,17 +19,20 @@ export function renderNotice(tone, title, message, ...details) {
   );
 }
 
-/** Shows the `detail` of `error`, and `nextSteps` below it. */
+/** Shows `error` to an operator, and `nextSteps` below it. */
 export function renderError(error, ...nextSteps) {
-  const code = typeof error.code === "string" ? error.code : "unexpected_error";
-  const delay = error.retryAfterSeconds;
-  return renderNotice(
-    "warning",
-    ERROR_TITLES[code] ?? formatName(code),
-    error.message,
-    delay > 1 && p(`Try again in ${formatCount(delay, "second")}.`),
-    nextSteps,
-  );
+  const { title, message } = describeError(error);
+  return renderNotice("warning", title, [message, formatRetryAdvice(error)], nextSteps);
+}
+
+/** Shows `error` to the person at a kiosk. */
+export function renderPublicError(error) {
+  const { title, message } = describeError(error, true);
+  return renderNotice("warning", title, [message, formatRetryAdvice(error)]);
+}
+
+function formatRetryAdvice({ retryAfterSeconds: seconds }) {
+  return seconds > 1 && ` Try again in ${formatDuration(seconds)}.`;
 }
 
 export function renderActions(...actions) {

@@ -2,6 +2,7 @@
 
 import { html, setChildren } from "../dom.js";
 import { isAbortError } from "../errors.js";
+import { showAlert } from "./alerts.js";
 import { renderError, renderLoading } from "./notices.js";
 
 export class TaskOutput {
@@ -26,11 +27,12 @@ export class TaskOutput {
     this.clear();
   };
 
-  /** Shows what `task` returns. `renderNextSteps(error)` adds to the notice of an error. */
-  async runTask(progressText, task, renderNextSteps = () => null) {
+  /** Shows what `task` returns, or what `renderFailure(error)` returns if it throws. */
+  async runTask(progressText, task, renderFailure = renderError) {
     if (this.isBusy) return;
     this.isBusy = true;
     this.#isStale = false;
+    const origin = { url: location.hash, title: document.querySelector("h1")?.textContent };
     // A button in the previous result may have the focus, and is about to be removed.
     if (this.element.contains(document.activeElement)) this.element.focus();
     setChildren(this.element, renderLoading(progressText));
@@ -38,11 +40,20 @@ export class TaskOutput {
     try {
       result = await task();
     } catch (error) {
-      if (!isAbortError(error)) result = renderError(error, renderNextSteps(error));
+      if (!isAbortError(error)) {
+        result = renderFailure(error);
+        if (!this.element.isConnected) showAlert(error, origin);
+        this.#clearAfter(error.retryAfterSeconds, result);
+      }
     }
     this.isBusy = false;
     if (this.#isStale) result = null;
     setChildren(this.element, result ?? this.#placeholder);
     if (result) this.element.scrollIntoView({ block: "nearest" });
+  }
+
+  /** Removes the notice of a lock or a rate limit when that ends. */
+  #clearAfter(delaySeconds, notice) {
+    if (delaySeconds > 1) setTimeout(() => notice.parentNode && this.clear(), 1_000 * delaySeconds);
   }
 }

@@ -1,46 +1,131 @@
-// Cursor pagination. One page is in memory at a time, whatever the length of the list.
+// A filtered list with cursor pagination. The URL holds the filters and the page, and one page is
+// in memory at a time, whatever the length of the list.
 
 import { html } from "../dom.js";
-import { renderButton } from "./controls.js";
+import { formatCount, formatNumber } from "../format.js";
+import { renderButton, renderForm } from "./controls.js";
 import { createLoader } from "./loader.js";
+
+const { div, span } = html;
 
 const FILTER_DELAY_MS = 200;
 
 /**
- * Returns `{element, pager, restart}`. Call `restart()` when a filter changes.
- * `loadPage(cursor, signal)` resolves to `{content, summary, nextCursor}`.
+ * Returns `{elements, reload}`. Each named control in `fields` is a parameter of the view's URL.
+ * `loadPage({cursor, limit}, signal)` resolves to `{rows, matchCount, nextCursor}` and whatever
+ * else `renderPage(page)` needs.
  */
-export function createPagedList(viewSignal, loadPage) {
-  const summary = html.span({ role: "status" });
-  const previousButton = renderButton("Previous", { onclick: () => showPage(previousCursors) });
-  const nextButton = renderButton("Next", { onclick: () => showPage(nextCursors) });
-  const pager = html.div({ class: "pager", hidden: true }, summary, previousButton, nextButton);
-  // Each holds the cursors of the pages from the second to the one that it selects.
-  let cursors = [];
-  let previousCursors, nextCursors, filterTimer;
+export function createPagedList(context, options) {
+  const { noun, pageSize, fields, actions, loadPage, renderPage } = options;
+  const form = renderForm({ class: `filters ${noun}-filters`, role: "search" }, () => {}, fields);
+  const controls = [...form.elements].filter(({ name }) => name);
+  const pagers = ["top", "bottom"].map(createPager);
+  // The cursors of the pages from the second to the current one.
+  let cursors = context.parameters.getAll("cursor");
+  let nextCursor, filterTimer, lastEditedControl;
 
-  const loader = createLoader(viewSignal, async (signal) => {
-    const page = await loadPage(cursors.at(-1), signal);
-    previousCursors = cursors.length ? cursors.slice(0, -1) : null;
-    nextCursors = page.nextCursor ? [...cursors, page.nextCursor] : null;
-    previousButton.ariaDisabled = String(!previousCursors);
-    nextButton.ariaDisabled = String(!nextCursors);
-    summary.textContent = `${page.summary} · Page ${cursors.length + 1}`;
-    pager.hidden = !page.summary;
-    return page.content;
-  });
+  for (const control of controls) {
+    const value = context.parameters.get(control.name) ?? "";
+    control.value = control.defaultValue = value;
+    // A partly typed date changes no value, and so fires no input event.
+    for (const type of ["input", "keyup"]) control.addEventListener(type, applyFilters);
+  }
+  let filterState = getFilterState();
+  context.signal.addEventListener("abort", () => clearTimeout(filterTimer));
 
-  function showPage(selectedCursors) {
-    if (!selectedCursors) return;
-    cursors = selectedCursors;
-    loader.reload();
+  const loader = createLoader(
+    context.signal,
+    async (signal) => {
+      let page;
+      try {
+        page = await loadPage({ cursor: cursors.at(-1), limit: pageSize }, signal);
+        if (!page.rows.length && cursors.length) {
+          // Every row of this page was deleted.
+          cursors = [];
+          updateUrl("replaceState");
+          page = await loadPage({ limit: pageSize }, signal);
+        }
+        return page;
+      } finally {
+        if (!signal.aborted) showRange(page);
+      }
+    },
+    renderPage,
+  );
+
+  function getFilterState() {
+    return JSON.stringify(controls.map(({ value, validity }) => [value, validity.badInput]));
   }
 
-  function restart() {
-    previousCursors = nextCursors = null;
+  function applyFilters({ target }) {
+    if (filterState === getFilterState()) return;
+    filterState = getFilterState();
+    cursors = [];
+    // One history entry for each field, not for each keystroke.
+    updateUrl(target === lastEditedControl ? "replaceState" : "pushState");
+    lastEditedControl = target;
+    showLoading();
     clearTimeout(filterTimer);
-    filterTimer = setTimeout(showPage, FILTER_DELAY_MS, []);
+    filterTimer = setTimeout(loader.reload, FILTER_DELAY_MS);
   }
 
-  return { element: loader.element, pager, restart };
+  function updateUrl(method) {
+    const filters = controls.map(({ name, value }) => [name, value]).filter(([, value]) => value);
+    const query = new URLSearchParams([...filters, ...cursors.map((cursor) => ["cursor", cursor])]);
+    history[method](null, "", `#${context.viewName}${query.size ? `?${query}` : ""}`);
+  }
+
+  function createPager(position) {
+    function showPage(button, selectedCursors) {
+      if (button.ariaDisabled === "true") return;
+      cursors = selectedCursors;
+      lastEditedControl = null;
+      updateUrl("pushState");
+      showLoading();
+      loader.reload();
+      if (position === "bottom") {
+        loader.element.focus({ preventScroll: true });
+        pagers[0].element.scrollIntoView({ block: "nearest" });
+      }
+    }
+    const summary = span({ role: position === "top" && "status" });
+    const previous = renderButton("Previous", {
+      onclick: () => showPage(previous, cursors.slice(0, -1)),
+    });
+    const next = renderButton("Next", { onclick: () => showPage(next, [...cursors, nextCursor]) });
+    const element = div({ class: "pager", hidden: true }, summary, previous, next);
+    return { element, summary, previous, next };
+  }
+
+  function showLoading() {
+    loader.element.ariaBusy = "true";
+    pagers[0].element.hidden = false;
+    for (const { summary, previous, next } of pagers) {
+      summary.replaceChildren(span({ class: "spinner" }), "Loading…");
+      previous.ariaDisabled = next.ariaDisabled = "true";
+    }
+  }
+
+  function showRange(page) {
+    nextCursor = page?.nextCursor;
+    const text = page?.rows.length ? formatRange(page, cursors.length * pageSize, noun) : "";
+    for (const { element, summary, previous, next } of pagers) {
+      // Screen readers announce every assignment, even of the same text.
+      if (summary.textContent !== text) summary.textContent = text;
+      previous.ariaDisabled = String(!cursors.length);
+      next.ariaDisabled = String(!nextCursor);
+      element.hidden = !text;
+    }
+    pagers[1].element.hidden ||= !cursors.length && !nextCursor;
+  }
+
+  const heading = div({ class: "list-heading" }, actions, pagers[0].element);
+  return { elements: [form, heading, loader.element, pagers[1].element], reload: loader.reload };
+}
+
+function formatRange({ rows, matchCount, nextCursor }, offset, noun) {
+  // Rows that were added or deleted on earlier pages shift the offset, but not the list's end.
+  const end = nextCursor || !matchCount ? offset + rows.length : matchCount;
+  const range = `${formatNumber(end - rows.length + 1)}–${formatNumber(end)}`;
+  return matchCount ? `${range} of ${formatCount(matchCount, noun)}` : range;
 }

@@ -1,6 +1,7 @@
 // The images that are about to be enrolled, each with what /v1/detect found in it.
 
 import { html, setChildren } from "../dom.js";
+import { describeError } from "../error-messages.js";
 import { ProblemError } from "../errors.js";
 import { formatName } from "../format.js";
 import { renderBadge, renderButton } from "./controls.js";
@@ -51,6 +52,14 @@ export class ReferenceList {
     this.#updateSummary();
   }
 
+  /** Marks `image` as the one that the service refused, and unmarks all others. */
+  markImage(image, reason) {
+    for (const [candidate, item] of this.#items) {
+      item.classList.toggle("refused", candidate === image);
+      setChildren(item.lastChild, candidate === image && renderBadge(reason, "failure"));
+    }
+  }
+
   #addImage({ image, faces }) {
     const { api, signal } = this.#context;
     const findings = div({ class: "findings" }, renderBadge("Checking…"));
@@ -63,12 +72,13 @@ export class ReferenceList {
         this.#onChange();
       },
     });
-    this.#items.set(image, li(renderPreview(image, THUMBNAIL_WIDTH), removeButton, findings));
+    const preview = renderPreview(image, THUMBNAIL_WIDTH);
+    this.#items.set(image, li(preview, removeButton, findings, div({ class: "refusal" })));
     this.#list.append(this.#items.get(image));
     // One request at a time, so that ten large files cannot fill the service's queue.
     this.#pendingDetections = this.#pendingDetections
       .then(async () => renderFindings(faces ?? (await api.detectFaces(image, signal)).faces))
-      .catch((error) => p({ class: "image-error" }, error.message))
+      .catch((error) => p({ class: "image-error" }, describeError(error).message))
       .then((content) => setChildren(findings, content));
   }
 

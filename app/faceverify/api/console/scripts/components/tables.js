@@ -14,7 +14,12 @@ export function renderTable(name, columns, rows) {
       thead(tr(columns.map(({ title, style }) => th({ scope: "col", class: style }, title)))),
       tbody(
         rows.map((row) =>
-          tr(columns.map(({ render, style }) => td({ class: style }, render(row)))),
+          tr(
+            columns.map(({ title, render, style }) =>
+              // On a phone, each cell shows its own title in place of the header.
+              td({ class: style, "data-title": title }, render(row)),
+            ),
+          ),
         ),
       ),
     ),

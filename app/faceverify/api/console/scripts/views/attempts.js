@@ -1,22 +1,18 @@
 import {
   getInputId,
   renderBadge,
-  renderButton,
   renderClientLink,
   renderField,
-  renderForm,
+  renderFilterSelect,
   renderIdInput,
 } from "../components/controls.js";
 import { renderEmptyState } from "../components/notices.js";
 import { createPagedList } from "../components/paged-list.js";
 import { renderPlot } from "../components/plot.js";
 import { renderTable } from "../components/tables.js";
-import { html } from "../dom.js";
-import { formatCount, formatName, formatScore, formatTime } from "../format.js";
+import { createTimeRange } from "../components/time-range.js";
+import { formatName, formatScore, formatTime } from "../format.js";
 
-const { div, input, option, select } = html;
-
-const PAGE_SIZE = 100;
 const ACTIONS = ["verify", "identify", "enroll", "delete", "delete_image", "unlock"];
 const OUTCOME_TONES = {
   verified: "success",
@@ -51,57 +47,47 @@ const SCORE_COLUMNS = ["similarity", "threshold"].map((name) => ({
   render: (attempt) => formatScore(attempt[name]),
 }));
 
-export function renderAttempts({ api, scopes, signal: viewSignal, clientId }) {
-  const idInput = renderIdInput({ value: clientId, placeholder: "Any" });
-  const keyInput = renderIdInput({ placeholder: "Any" });
-  const actionSelect = renderSelect(ACTIONS);
-  const outcomeSelect = renderSelect(Object.keys(OUTCOME_TONES));
-  const sinceInput = input({ type: "datetime-local" });
-  const untilInput = input({ type: "datetime-local" });
+export function renderAttempts(context) {
+  const { api, scopes } = context;
+  const idInput = renderIdInput({ name: "id", placeholder: "Any" });
+  const keyInput = renderIdInput({ name: "key", placeholder: "Any" });
+  const actionSelect = renderFilterSelect("action", ACTIONS);
+  const outcomeSelect = renderFilterSelect("outcome", Object.keys(OUTCOME_TONES));
+  const timeRange = createTimeRange();
   const columns = scopes.has("scores") ? [...COLUMNS, ...SCORE_COLUMNS] : COLUMNS;
 
-  const list = createPagedList(viewSignal, async (cursor, signal) => {
-    const filters = {
+  function getFilters() {
+    return {
       client_id: getInputId(idInput),
       key_name: keyInput.value.trim(),
       action: actionSelect.value,
       outcome: outcomeSelect.value,
-      since: getUtcTime(sinceInput),
-      until: getUtcTime(untilInput),
+      ...timeRange.getRange(),
     };
-    const page = await api.listAttempts({ ...filters, cursor, limit: PAGE_SIZE }, signal);
-    const { attempts } = page;
-    const scored = attempts.filter(({ similarity }) => typeof similarity === "number");
-    return {
-      content: attempts.length
-        ? [scored.length > 0 && renderPlot(scored), renderTable("Attempts", columns, attempts)]
-        : renderEmptyLog(Object.values(filters).some(Boolean)),
-      summary: formatCount(attempts.length, "attempt"),
-      nextCursor: page.next_cursor,
-    };
-  });
+  }
 
-  const filterForm = renderForm(
-    { class: "filters", "aria-label": "Filters", oninput: list.restart },
-    list.restart,
-    renderField("Client id", idInput),
-    renderField("Outcome", outcomeSelect),
-    renderField("Action", actionSelect),
-    renderField("Key", keyInput),
-    renderField("Since", sinceInput),
-    renderField("Until", untilInput),
-  );
-  const refreshButton = renderButton("Refresh", { onclick: list.restart });
-  return [filterForm, div({ class: "list-heading" }, refreshButton, list.pager), list.element];
-}
-
-function renderSelect(names) {
-  const options = names.map((name) => option({ value: name }, formatName(name)));
-  return select(option({ value: "" }, "Any"), options);
-}
-
-function getUtcTime({ value }) {
-  return value && new Date(value).toJSON();
+  return createPagedList(context, {
+    noun: "attempt",
+    pageSize: 100,
+    fields: [
+      renderField("Client id", idInput),
+      renderField("Outcome", outcomeSelect),
+      renderField("Action", actionSelect),
+      renderField("Key", keyInput),
+      timeRange.fields,
+    ],
+    async loadPage(paging, signal) {
+      const filters = getFilters();
+      const page = await api.listAttempts({ ...filters, ...paging }, signal);
+      const isFiltered = Object.values(filters).some(Boolean);
+      return { rows: page.attempts, nextCursor: page.next_cursor, isFiltered };
+    },
+    renderPage({ rows, isFiltered }) {
+      if (!rows.length) return renderEmptyLog(isFiltered);
+      const scored = rows.filter(({ similarity }) => typeof similarity === "number");
+      return [scored.length > 0 && renderPlot(scored), renderTable("Attempts", columns, rows)];
+    },
+  }).elements;
 }
 
 function renderEmptyLog(isFiltered) {

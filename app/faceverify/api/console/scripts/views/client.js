@@ -38,16 +38,23 @@ export function renderClientStatus(client) {
 
 export function renderClient({ api, scopes, signal, clientId }) {
   const output = new TaskOutput();
-  const loader = createLoader(signal, async (loadSignal) =>
-    renderDetails(await api.getClient(clientId, loadSignal)),
+  const loader = createLoader(
+    signal,
+    (loadSignal) => api.getClient(clientId, loadSignal),
+    renderDetails,
   );
 
-  function unlockClient() {
-    output.runTask("Unlocking…", async () => {
-      await api.unlockClient(clientId);
-      await loader.reload();
-      return renderNotice("success", "Unlocked", "The count of failed claims is reset.");
+  /** Reloads after a failure too, whose cause may be a change by someone else. */
+  function changeClient(progressText, change, title, message) {
+    output.runTask(progressText, async () => {
+      await change().finally(loader.reload);
+      return renderNotice("success", title, message);
     });
+  }
+
+  function unlockClient() {
+    const message = "The count of failed claims is reset.";
+    changeClient("Unlocking…", () => api.unlockClient(clientId), "Unlocked", message);
   }
 
   async function removeReference(imageId) {
@@ -55,11 +62,8 @@ export function renderClient({ api, scopes, signal, clientId }) {
     const actions = [{ text: "Remove reference", style: "danger" }];
     if (!(await confirmAction({ title: "Remove this reference?", message, actions, signal })))
       return;
-    output.runTask("Removing…", async () => {
-      await api.deleteImage(clientId, imageId);
-      await loader.reload();
-      return renderNotice("success", "Reference removed", "The other references still apply.");
-    });
+    const change = () => api.deleteImage(clientId, imageId);
+    changeClient("Removing…", change, "Reference removed", "The other references still apply.");
   }
 
   async function deleteClient() {

@@ -1,5 +1,4 @@
 import {
-  getInputId,
   renderClientLink,
   renderField,
   renderIdInput,
@@ -9,10 +8,9 @@ import { renderEmptyState } from "../components/notices.js";
 import { createPagedList } from "../components/paged-list.js";
 import { renderTable } from "../components/tables.js";
 import { html } from "../dom.js";
-import { formatCount, formatTime } from "../format.js";
+import { formatTime } from "../format.js";
 import { renderClient, renderClientStatus } from "./client.js";
 
-const PAGE_SIZE = 50;
 const COLUMNS = [
   { title: "Client id", style: "id", render: (client) => renderClientLink(client.client_id) },
   { title: "Status", render: renderClientStatus },
@@ -22,24 +20,22 @@ const COLUMNS = [
 
 export function renderClients(context) {
   if (context.clientId) return renderClient(context);
-  const searchInput = renderIdInput({ type: "search", oninput: () => list.restart() });
-  const list = createPagedList(context.signal, async (cursor, signal) => {
-    const query = { search: getInputId(searchInput), cursor, limit: PAGE_SIZE };
-    const page = await context.api.listClients(query, signal);
-    const { clients, client_count: clientCount } = page;
-    const total = formatCount(clientCount, "client");
-    return {
-      content: clients.length
-        ? renderTable("Clients", COLUMNS, clients)
+  const searchInput = renderIdInput({ type: "search", name: "search" });
+  return createPagedList(context, {
+    noun: "client",
+    pageSize: 50,
+    fields: renderField("Search by id", searchInput),
+    async loadPage(paging, signal) {
+      const search = searchInput.value.trim();
+      const page = await context.api.listClients({ search, ...paging }, signal);
+      const { clients: rows, client_count: clientCount, next_cursor: nextCursor } = page;
+      return { rows, clientCount, nextCursor, matchCount: search ? null : clientCount };
+    },
+    renderPage: ({ rows, clientCount }) =>
+      rows.length
+        ? renderTable("Clients", COLUMNS, rows)
         : renderEmptyList(clientCount, context.scopes),
-      summary: clientCount ? `${clients.length} of ${total}` : "",
-      nextCursor: page.next_cursor,
-    };
-  });
-  return [
-    html.div({ class: "list-heading" }, renderField("Search by id", searchInput), list.pager),
-    list.element,
-  ];
+  }).elements;
 }
 
 function renderEmptyList(clientCount, scopes) {

@@ -12,7 +12,7 @@ import {
   requireInputId,
 } from "../components/controls.js";
 import { confirmAction } from "../components/dialog.js";
-import { renderNotice } from "../components/notices.js";
+import { renderNotice, renderPublicError } from "../components/notices.js";
 import { TaskOutput } from "../components/output.js";
 import { html } from "../dom.js";
 import { renderIdentification } from "./identify.js";
@@ -70,11 +70,12 @@ function renderTerminal(context) {
     let delay = ERROR_TIMEOUT_MS;
     // A badge reader types the next person's id; it must not be appended to this one.
     idInput.readOnly = true;
-    await output.runTask("Look at the camera…", async () => {
+    async function runTask() {
       const result = await task();
       delay = RESULT_TIMEOUT_MS;
       return result;
-    });
+    }
+    await output.runTask("Look at the camera…", runTask, renderPublicError);
     idInput.readOnly = false;
     idInput.value = "";
     // On a touch screen, the focus would open a keyboard over the result.

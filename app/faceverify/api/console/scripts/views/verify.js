@@ -1,3 +1,4 @@
+import { getInstruction } from "../camera/guidance.js";
 import {
   renderButton,
   renderClientId,
@@ -10,11 +11,16 @@ import {
 } from "../components/controls.js";
 import { createImagePicker } from "../components/image-picker.js";
 import { renderMeter } from "../components/meter.js";
-import { renderActions, renderEmptyState, renderNotice } from "../components/notices.js";
+import {
+  renderActions,
+  renderEmptyState,
+  renderError,
+  renderNotice,
+} from "../components/notices.js";
 import { TaskOutput } from "../components/output.js";
 import { html } from "../dom.js";
 
-const { div, h2 } = html;
+const { code, div, h2, h3, li, ul } = html;
 
 export function renderVerify(context) {
   const { api, scopes } = context;
@@ -31,7 +37,8 @@ export function renderVerify(context) {
 
   async function verifyClaim() {
     clientId = requireInputId(idInput);
-    return renderVerification(await api.verifyClaim(clientId, await picker.getImage()));
+    const verification = await api.verifyClaim(clientId, await picker.getImage());
+    return [renderVerification(verification), renderRejectionAdvice(verification, context)];
   }
 
   async function unlockClient() {
@@ -39,13 +46,16 @@ export function renderVerify(context) {
     return renderNotice("warning", "Lock removed", [renderClientId(clientId), " can try again."]);
   }
 
-  function renderNextSteps({ code }) {
+  function renderFailure(error) {
     const onclick = () => output.runTask("Unlocking…", unlockClient);
-    return renderActions(
-      code === "client_locked" && scopes.has("manage") && renderButton("Unlock now", { onclick }),
-      code === "client_not_found" &&
-        scopes.has("enroll") &&
-        renderViewLink("Enroll this id", "enroll", clientId),
+    const canUnlock = error.code === "client_locked" && scopes.has("manage");
+    const canEnroll = error.code === "client_not_found" && scopes.has("enroll");
+    return renderError(
+      error,
+      renderActions(
+        canUnlock && renderButton("Unlock now", { onclick }),
+        canEnroll && renderViewLink("Enroll this id", "enroll", clientId),
+      ),
     );
   }
 
@@ -54,7 +64,7 @@ export function renderVerify(context) {
     picker.element,
     renderForm(
       { class: "card" },
-      () => output.runTask("Verifying…", verifyClaim, renderNextSteps),
+      () => output.runTask("Verifying…", verifyClaim, renderFailure),
       h2("Claim"),
       renderField("Client id", idInput),
       renderSubmitButton("Verify"),
@@ -71,5 +81,26 @@ export function renderVerification(verification) {
     verified ? "Verified" : "Not verified",
     [verified ? "The face matches " : "The face does not match ", clientId, "."],
     renderMeter(verification, verified),
+  );
+}
+
+/** Says what helps if a rejected claim was genuine. Returns null for a verified claim. */
+export function renderRejectionAdvice(verification, { modelState, scopes }) {
+  if (verification.verified) return null;
+  const instruction = getInstruction(verification.quality_issues ?? []);
+  const canAdd = scopes.has("enroll") && scopes.has("manage");
+  return div(
+    { class: "advice" },
+    h3("If it is the right person"),
+    ul(
+      instruction && li(`${instruction}, and try again.`),
+      li("Add references from this camera. Those from another camera or light match less well."),
+      modelState.model.features !== "sface" &&
+        li(
+          "Across cameras, as with badge photos, the sface model rejects fewer genuine claims: ",
+          code("faceverify switch-model sface"),
+        ),
+    ),
+    renderActions(canAdd && renderViewLink("Add references", "enroll", verification.client_id)),
   );
 }
