@@ -83,6 +83,10 @@ class CompactDetector:
         """Return the attributes of the face that has the (5, 2) `landmarks` in gray `pixels`."""
         return self._locate_landmarks(pixels, self._fit_pose(landmarks))[2]
 
+    def refine_landmarks(self, pixels: Pixels, landmarks: FloatArray) -> FloatArray:
+        """Return this network's (5, 2) landmarks for a face that any detector located."""
+        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[1]
+
     def _select_proposals(self, pixels: Pixels) -> list[tuple[float, _Pose]]:
         """Return the best proposal of each overlapping group: the largest ones, best first."""
         selected: list[tuple[float, _Pose]] = []

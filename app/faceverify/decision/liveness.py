@@ -1,0 +1,203 @@
+"""The liveness challenge: face the camera, then turn the head as prompted, with a return between.
+
+Lengths are those of imaging/head_pose.py. `python -m benchmarks.liveness` measures the limits.
+"""
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+
+from faceverify.arrays import FloatArray
+from faceverify.biometrics.acceptance import accept_claims
+from faceverify.imaging.head_pose import FrontalView, HeadPose
+
+# Each has both directions and a repetition, so a video that swings from side to side fits none.
+# None begins another, so one recording fits one at most.
+TURN_SEQUENCES = ("LLR", "RRL", "LRR", "RLL", "LRLL", "RLRR")
+
+MAX_FRAME_COUNT = 300
+MAX_PROMPT_FRAME_COUNT = 100
+MAX_MISMATCH_COUNT = 8
+CONTINUITY_FAR = 0.01
+"""Frames show one person if they pass the model's threshold for this FAR."""
+
+MAX_FRONTAL_OFFSET = 0.12
+MAX_FRONTAL_MOTION = 0.05
+# Some noses are off center, and some cameras never give a frame without a quality issue.
+RELAXATION_FRAME_COUNT = 8
+MAX_RELAXED_FRONTAL_OFFSET = 0.22
+
+MAX_RETURN_OFFSET = 0.07
+MIN_INTERMEDIATE_OFFSET = 0.05
+MIN_INTERMEDIATE_PARALLAX = 0.015
+MAX_INTERMEDIATE_OFFSET = 0.3
+MIN_TURN_OFFSET = 0.15
+MIN_TURN_PARALLAX = 0.07
+MAX_TURN_OFFSET = 0.6
+MIN_EXTENT_DIFFERENCE = 0.04
+# A pose's extent is the mean of its offset and its parallax, which this puts on one scale.
+PARALLAX_WEIGHT = 2.2
+# To show any parallax, a print must be turned so far that it looks narrower than this.
+MIN_ASPECT_RATIO_FACTOR = 0.8
+
+
+class Prompt(StrEnum):
+    FACE_CAMERA = auto()
+    TURN_LEFT = auto()
+    TURN_RIGHT = auto()
+
+
+class ChallengeFailure(StrEnum):
+    WRONG_DIRECTION = auto()
+    FACE_CHANGED = auto()
+    TOO_MANY_FRAMES = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Observation:
+    """A frame with a usable face. Most frames are judged without their template."""
+
+    pose: HeadPose
+    has_quality_issues: bool
+    create_template: Callable[[], FloatArray]
+
+
+@dataclass(frozen=True, eq=False)
+class Challenge:
+    turns: str
+    """The turns that remain, as in `TURN_SEQUENCES`."""
+
+    return_sign: int = 0
+    """The side that the head must return from before the next turn, or 0."""
+
+    front: FrontalView | None = None
+    templates: tuple[FloatArray, ...] = ()
+    """Of the frontal frame, and then of the first frame that counted in the current turn."""
+
+    first_extent: float | None = None
+    is_first_full: bool = False
+    previous_offset: float | None = None
+    frontal_frame_count: int = 0
+    frame_count: int = 0
+    prompt_frame_count: int = 0
+    mismatch_count: int = 0
+    failure: ChallengeFailure | None = None
+
+    @property
+    def has_started(self) -> bool:
+        """Whether the first turn has been revealed."""
+        return self.front is not None
+
+    @property
+    def has_passed(self) -> bool:
+        return not self.turns
+
+    @property
+    def prompt(self) -> Prompt | None:
+        if self.failure or self.has_passed:
+            return None
+        if not self.has_started or self.return_sign:
+            return Prompt.FACE_CAMERA
+        return Prompt.TURN_LEFT if self.turns[0] == "L" else Prompt.TURN_RIGHT
+
+
+def create_challenge() -> Challenge:
+    return Challenge(secrets.choice(TURN_SEQUENCES))
+
+
+def advance_challenge(
+    challenge: Challenge, observation: Observation | None, continuity_threshold: float
+) -> tuple[Challenge, bool]:
+    """Return the state after one frame, and whether that frame may serve as a probe or reference.
+
+    Such a frame shows the person of the frontal frame, in the pose that was prompted.
+    """
+    updated, is_reference = challenge, False
+    if observation and challenge.front:
+        updated, is_reference = _judge_motion(
+            challenge, challenge.front, observation, continuity_threshold
+        )
+    elif observation:
+        updated = _judge_front(challenge, observation)
+        is_reference = updated.has_started
+    is_waiting = updated.has_started and len(updated.turns) == len(challenge.turns)
+    updated = replace(
+        updated,
+        frame_count=challenge.frame_count + 1,
+        prompt_frame_count=challenge.prompt_frame_count + 1 if is_waiting else 0,
+    )
+    if updated.prompt and (
+        updated.frame_count >= MAX_FRAME_COUNT
+        or updated.prompt_frame_count >= MAX_PROMPT_FRAME_COUNT
+    ):
+        updated = replace(updated, failure=ChallengeFailure.TOO_MANY_FRAMES)
+    return updated, is_reference
+
+
+def _judge_front(challenge: Challenge, observation: Observation) -> Challenge:
+    offset, previous_offset = observation.pose.nose_offset, challenge.previous_offset
+    if challenge.frontal_frame_count < RELAXATION_FRAME_COUNT:
+        is_suitable = abs(offset) <= MAX_FRONTAL_OFFSET and not observation.has_quality_issues
+    else:
+        is_suitable = abs(offset) <= MAX_RELAXED_FRONTAL_OFFSET
+    is_still = previous_offset is not None and abs(offset - previous_offset) <= MAX_FRONTAL_MOTION
+    if is_suitable and is_still:
+        front = observation.pose.create_frontal_view()
+        return replace(challenge, front=front, templates=(observation.create_template(),))
+    frame_count = challenge.frontal_frame_count + 1
+    return replace(challenge, previous_offset=offset, frontal_frame_count=frame_count)
+
+
+def _judge_motion(
+    challenge: Challenge, front: FrontalView, observation: Observation, threshold: float
+) -> tuple[Challenge, bool]:
+    pose = observation.pose
+    sign = challenge.return_sign or (1 if challenge.turns[0] == "L" else -1)
+    offset = sign * (pose.nose_offset - front.nose_offset)
+    if offset <= -MIN_TURN_OFFSET:
+        return replace(challenge, failure=ChallengeFailure.WRONG_DIRECTION), False
+
+    if challenge.return_sign:
+        updated = replace(challenge, return_sign=0) if offset <= MAX_RETURN_OFFSET else None
+    elif offset > MAX_INTERMEDIATE_OFFSET and challenge.first_extent is None:
+        # Too quick, or another still: the turn is prompted again.
+        return replace(challenge, return_sign=sign), False
+    else:
+        updated = _advance_turn(challenge, front, observation, sign)
+    if updated is None:
+        return challenge, False
+
+    template = observation.create_template()
+    if accept_claims([other @ template for other in challenge.templates], threshold).any():
+        return updated, updated.turns == challenge.turns
+    mismatch_count = challenge.mismatch_count + 1
+    failure = ChallengeFailure.FACE_CHANGED if mismatch_count >= MAX_MISMATCH_COUNT else None
+    return replace(challenge, mismatch_count=mismatch_count, failure=failure), False
+
+
+def _advance_turn(
+    challenge: Challenge, front: FrontalView, observation: Observation, sign: int
+) -> Challenge | None:
+    """Return the next state if the frame counts. A turn is two distinct poses, one a full one."""
+    pose = observation.pose
+    offset = sign * (pose.nose_offset - front.nose_offset)
+    if not MIN_INTERMEDIATE_OFFSET <= offset <= MAX_TURN_OFFSET:
+        return None
+    parallax = sign * pose.measure_parallax(front)
+    if parallax < MIN_INTERMEDIATE_PARALLAX:
+        return None
+    extent = (offset + PARALLAX_WEIGHT * parallax) / 2
+    is_full = (
+        offset >= MIN_TURN_OFFSET
+        and parallax >= MIN_TURN_PARALLAX
+        and pose.aspect_ratio >= MIN_ASPECT_RATIO_FACTOR * front.aspect_ratio
+    )
+    if challenge.first_extent is None:
+        templates = (*challenge.templates, observation.create_template())
+        return replace(challenge, templates=templates, first_extent=extent, is_first_full=is_full)
+    is_distinct = abs(extent - challenge.first_extent) >= MIN_EXTENT_DIFFERENCE
+    if not (is_distinct and (is_full or challenge.is_first_full)):
+        return None
+    turns, templates = challenge.turns[1:], challenge.templates[:1]
+    return replace(challenge, turns=turns, return_sign=sign, templates=templates, first_extent=None)

@@ -1,0 +1,125 @@
+"""How far a head has turned, by two measures that turning a flat image leaves unchanged.
+
+Both work in the affine frame of the eyes and the mouth. Lengths are in eye distances, and positive
+toward the image's right, which is the person's left.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from faceverify.arrays import FloatArray, Pixels
+
+_TEXTURE_SIZE = 96
+_EYE_DISTANCE = 32
+_LEFT_EYE, _RIGHT_EYE, _MOUTH = (32, 32), (64, 32), (48, 68)
+# Half widths and half heights, for the left eye, the right eye, the mouth and the nose.
+_PATCH_RADII = ((8, 5), (8, 5), (15, 5), (4, 4))
+_SEARCH_RADII = ((5, 3), (5, 3), (5, 3), (7, 3))
+# The nose moves by about this fraction of what its landmark shows.
+_NOSE_MOTION_RATIO = 0.7
+
+
+@dataclass(frozen=True, eq=False)
+class FrontalView:
+    """What later frames are compared with: a pose, and patches of its texture."""
+
+    nose_offset: float
+    nose_height: float
+    aspect_ratio: float
+    patches: tuple[FloatArray, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class HeadPose:
+    nose_offset: float
+    """From the midline to the nose's landmark. It changes by about 0.01 a degree."""
+
+    nose_height: float
+    """0 at the eyes and 1 at the mouth."""
+
+    aspect_ratio: float
+    """The eye distance, over the distance from the eyes to the mouth."""
+
+    texture: FloatArray
+    """(96, 96): the face in its affine frame, band-pass filtered."""
+
+    def create_frontal_view(self) -> FrontalView:
+        centers = _locate_patches(self.nose_offset, self.nose_height)
+        patches = tuple(
+            _cut_patch(self.texture, center, radii).copy()
+            for center, radii in zip(centers, _PATCH_RADII, strict=True)
+        )
+        return FrontalView(self.nose_offset, self.nose_height, self.aspect_ratio, patches)
+
+    def measure_parallax(self, front: FrontalView) -> float:
+        """Return how far the nose's texture has moved against that of the eyes and the mouth.
+
+        A landmark network infers a turn from a bent print's outline. The texture shows only
+        the print's true depth, which is a fraction of a nose's.
+        """
+        nose_shift = _NOSE_MOTION_RATIO * _EYE_DISTANCE * (self.nose_offset - front.nose_offset)
+        left_eye, right_eye, mouth, nose = (
+            _match_patch(self.texture, *arguments)
+            for arguments in zip(
+                front.patches,
+                _locate_patches(front.nose_offset, front.nose_height),
+                (0, 0, 0, round(nose_shift)),
+                _SEARCH_RADII,
+                strict=True,
+            )
+        )
+        eyes = (left_eye + right_eye) / 2
+        return (nose - eyes - front.nose_height * (mouth - eyes)) / _EYE_DISTANCE
+
+
+def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
+    """Measure the upright face with (5, 2) `landmarks` in grey `pixels`."""
+    left_eye, right_eye, nose, left_mouth, right_mouth = landmarks
+    eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
+    axes = np.column_stack((right_eye - left_eye, mouth - eyes))
+    nose_offset, nose_height = np.linalg.solve(axes, nose - eyes).tolist()
+    aspect_ratio = float(axes[:, 0] @ axes[:, 0] / abs(np.linalg.det(axes)))
+    # warpAffine does not low-pass filter, so sample twice as densely and average.
+    transform = cv2.getAffineTransform(
+        np.array((left_eye, right_eye, mouth), np.float32),
+        2 * np.array((_LEFT_EYE, _RIGHT_EYE, _MOUTH), np.float32),
+    )
+    size = (_TEXTURE_SIZE, _TEXTURE_SIZE)
+    enlarged_size = (2 * _TEXTURE_SIZE, 2 * _TEXTURE_SIZE)
+    enlarged = cv2.warpAffine(pixels, transform, enlarged_size, borderMode=cv2.BORDER_REPLICATE)
+    crop = np.log(cv2.resize(enlarged, size, interpolation=cv2.INTER_AREA).astype(np.float32) + 8)
+    texture = cv2.GaussianBlur(crop, (0, 0), 0.7) - cv2.GaussianBlur(crop, (0, 0), 3)
+    return HeadPose(nose_offset, nose_height, aspect_ratio, np.asarray(texture, np.float32))
+
+
+def _locate_patches(nose_offset: float, nose_height: float) -> tuple[tuple[int, int], ...]:
+    nose_x = _MOUTH[0] + _EYE_DISTANCE * nose_offset
+    nose_y = _LEFT_EYE[1] + (_MOUTH[1] - _LEFT_EYE[1]) * min(max(nose_height, 0), 1)
+    return _LEFT_EYE, _RIGHT_EYE, _MOUTH, (round(nose_x), round(nose_y) + 1)
+
+
+def _cut_patch(texture: FloatArray, center: tuple[int, int], radii: tuple[int, int]) -> FloatArray:
+    (x, y), (half_width, half_height) = center, radii
+    return texture[y - half_height : y + half_height + 1, x - half_width : x + half_width + 1]
+
+
+def _match_patch(
+    texture: FloatArray,
+    patch: FloatArray,
+    center: tuple[int, int],
+    expected_shift: int,
+    search_radii: tuple[int, int],
+) -> float:
+    """Return the horizontal shift of `patch` from `center`, in fractional pixels."""
+    radii = (patch.shape[1] // 2 + search_radii[0], patch.shape[0] // 2 + search_radii[1])
+    window = _cut_patch(texture, (center[0] + expected_shift, center[1]), radii)
+    correlations = cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED)
+    column, row = cv2.minMaxLoc(correlations)[3]
+    shift = float(expected_shift + column - search_radii[0])
+    if 0 < column < correlations.shape[1] - 1:
+        before, peak, after = correlations[row, column - 1 : column + 2].tolist()
+        # The vertex of the parabola through the three. `before` is under the first maximum.
+        shift += (before - after) / (2 * (before - 2 * peak + after))
+    return shift

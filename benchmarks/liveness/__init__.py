@@ -1,0 +1,1 @@
+"""Error rates of the liveness challenge, through HTTP."""
