@@ -3,7 +3,7 @@
 import statistics
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from itertools import batched
 from time import perf_counter
 
@@ -15,10 +15,12 @@ from benchmarks.harness.frames import LARGE_SIZE, SMALL_SIZE, Frame, list_people
 from benchmarks.harness.load import run_load
 from benchmarks.harness.report import format_duration, format_table
 from benchmarks.harness.workspace import Workspace
+from faceverify.administration.startup import open_service
 from faceverify.imaging.source import ImageSource
-from faceverify.service.face_service import FaceService
-from faceverify.service.startup import open_service
-from faceverify.service.timing import StageTimer
+from faceverify.service.api_keys import authenticate_key
+from faceverify.service.state import Service
+from faceverify.service.timing import collect_stages
+from faceverify.service.verification import verify_claim
 
 INPUTS = (("640×480", SMALL_SIZE, 100), ("12 MP", LARGE_SIZE, 10))
 # Several, so that a drift in the machine's speed affects both sides of a subtraction alike.
@@ -33,7 +35,7 @@ def measure_stages(workspace: Workspace) -> str:
     for model in ("default", "sface"):
         with (
             start_deployment(workspace, model, model) as deployment,
-            closing(open_service(deployment.settings)) as service,
+            (service := open_service(deployment.settings)).store,
             threadpool_limits(1),
         ):
             # As in a worker.
@@ -50,7 +52,7 @@ def measure_stages(workspace: Workspace) -> str:
 
 
 def time_stages(
-    deployment: Deployment, service: FaceService, frames: Sequence[Frame]
+    deployment: Deployment, service: Service, frames: Sequence[Frame]
 ) -> dict[str, float]:
     """Return the median seconds of each stage. The server's share is found by subtraction."""
     samples: Samples = defaultdict(list)
@@ -76,7 +78,7 @@ def time_stages(
     }
 
 
-def time_image_stages(service: FaceService, frame: Frame, samples: Samples) -> None:
+def time_image_stages(service: Service, frame: Frame, samples: Samples) -> None:
     extractor = service.model.extractor
     with record_time(samples["decoding"]):
         ImageSource(frame.data, colour=extractor.reader.colour)
@@ -88,15 +90,14 @@ def time_image_stages(service: FaceService, frame: Frame, samples: Samples) -> N
         service.model.projection.create_templates(features)
 
 
-def time_service_stages(service: FaceService, key: str, frame: Frame, samples: Samples) -> None:
-    timer = StageTimer()
-    with record_time(samples["service"]):
+def time_service_stages(service: Service, key: str, frame: Frame, samples: Samples) -> None:
+    with collect_stages() as stage_seconds, record_time(samples["service"]):
         with record_time(samples["key"]):
-            principal = service.authenticate(key)
-        result = service.verify_claim(principal, frame.client_id, frame.data, timer=timer)
+            principal = authenticate_key(service, key)
+        result = verify_claim(service, principal, frame.client_id, frame.data)
     if not result.verified:
         raise RuntimeError(f"The claim of client_id {frame.client_id!r} was rejected.")
-    for stage, seconds in timer.seconds.items():
+    for stage, seconds in stage_seconds.items():
         samples[stage].append(seconds)
 
 

@@ -14,11 +14,12 @@ from unittest.mock import patch
 import numpy as np
 import pytest
 
+from faceverify.administration.maintenance import run_maintenance
+from faceverify.administration.startup import open_service
 from faceverify.cli.main import run_cli
 from faceverify.model.file_format import save_model
-from faceverify.service.api_keys import create_api_key
+from faceverify.service.api_keys import authenticate_key, create_api_key
 from faceverify.service.principal import Scope
-from faceverify.service.startup import prepare_deployment
 from faceverify.settings import Settings
 from tests.server import create_environment, start_server
 
@@ -57,8 +58,9 @@ class Deployment:
 
     def open_service(self, **changes):
         """Return one more worker, which is closed after the test."""
-        service = prepare_deployment(self.create_settings(**changes)).service
-        self.stack.callback(service.close)
+        service = open_service(self.create_settings(**changes))
+        self.stack.enter_context(service.store)
+        self.stack.enter_context(run_maintenance(service))
         return service
 
     def start_server(self, *, workers=1, **changes):
@@ -155,9 +157,9 @@ def other_model_path(other_model, tmp_path_factory):
 
 def create_principal(service, scopes, max_failures_per_minute=0, name=None):
     key = create_api_key(
-        service.context.store,
+        service.store,
         name or scopes,
         map(Scope, scopes.split(",")),
         max_failures_per_minute,
     )
-    return service.authenticate(key)
+    return authenticate_key(service, key)

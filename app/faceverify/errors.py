@@ -1,12 +1,15 @@
 """Typed errors. Each `code` is part of the HTTP contract, and each message names a remedy."""
 
-from typing import ClassVar, Self
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
 
 
 class FaceVerifyError(Exception):
     """Base class of every error that a user can act on."""
 
     code: ClassVar[str] = "invalid_request"
+    details: Mapping[str, Any] = {}
+    """Further members of the error's HTTP response."""
 
 
 class InvalidRequestError(FaceVerifyError):

@@ -5,18 +5,18 @@ import secrets
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from sqlalchemy import NullPool, Table, create_engine, make_url
 
+from faceverify.administration.startup import open_service
 from faceverify.arrays import FloatArray
-from faceverify.service.startup import open_service
 from faceverify.settings import Settings
 from faceverify.storage import schema
 from faceverify.storage.deployment import update_deployment
-from faceverify.storage.templates import TemplateCodec
+from faceverify.storage.encryption import TemplateCodec
 
 BATCH_SIZE = 5000
 
@@ -37,17 +37,19 @@ def create_postgres_database(server_url: str) -> Iterator[str]:
 def add_synthetic_clients(settings: Settings, client_count: int) -> None:
     """Add clients, each with one random template and no crop, until there are `client_count`."""
     generator = np.random.default_rng(0)
-    with closing(open_service(settings)) as service:
-        context, template_size = service.context, service.model.projection.template_size
+    service = open_service(settings)
+    with service.store as store:
+        template_size = service.model.projection.template_size
         is_full = False
         # A transaction per batch, so that the server's maintenance does not time out on the lock.
         while not is_full:
-            with context.begin_write() as (connection, deployment):
+            with store.begin_write() as transaction:
+                connection, deployment = transaction.connection, transaction.deployment
                 count = min(BATCH_SIZE, client_count - deployment.client_count)
                 templates = generator.standard_normal((count, template_size), np.float32)
                 templates /= np.linalg.norm(templates, axis=1, keepdims=True)
                 clients = [
-                    _create_rows(context.codec, sequence, template)
+                    _create_rows(transaction.codec, sequence, template)
                     for sequence, template in enumerate(templates, deployment.change_sequence + 1)
                 ]
                 for table in clients[0] if clients else ():
@@ -59,11 +61,11 @@ def add_synthetic_clients(settings: Settings, client_count: int) -> None:
                     client_count=deployment.client_count + count,
                 )
             is_full = count < BATCH_SIZE
-        if context.database.is_remote:
+        if store.database.is_remote:
             # Autovacuum would otherwise do this during the measurement.
-            with context.database.connect() as connection:
+            with store.database.connect() as connection:
                 connection.exec_driver_sql("VACUUM ANALYZE")
-        context.erase_deleted_bytes()
+        store.database.erase_deleted_bytes()
 
 
 def _create_rows(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from faceverify.api.uploads.fields import MAX_REQUEST_BYTES
+from faceverify.api.body import MAX_REQUEST_BYTES
 from faceverify.imaging.limits import MAX_IMAGE_BYTES
 from tests.api.support import (
     VERIFY_PATH,
@@ -42,16 +42,24 @@ def test_declared_length_is_refused_before_the_body(server, path, content_type, 
 
 
 @pytest.mark.parametrize(
-    ("content_type", "head", "expected_text"),
-    [("image/png", b"", "body"), ("multipart/form-data; boundary=b", MULTIPART_HEAD, "images[0]")],
+    ("path", "content_type", "head", "byte_count"),
+    [
+        (ENROLL_PATH, "image/png", b"", MAX_IMAGE_BYTES),
+        (VERIFY_PATH, "multipart/form-data; boundary=b", MULTIPART_HEAD, MAX_IMAGE_BYTES * 3 // 2),
+    ],
 )
-def test_chunked_upload_is_refused_before_its_end(server, content_type, head, expected_text):
+def test_chunked_upload_is_refused_before_its_end(server, path, content_type, head, byte_count):
     with open_socket(server) as connection:
         headers = {"Transfer-Encoding": "chunked", "Content-Type": content_type}
-        send_headers(connection, server, headers, ENROLL_PATH)
-        chunk = head + bytes(MAX_IMAGE_BYTES + 1000)
+        send_headers(connection, server, headers, path)
+        chunk = head + bytes(byte_count + 1000)
         connection.sendall(b"%x\r\n%s\r\n" % (len(chunk), chunk))
-        assert_problem(read_response(connection), 413, "payload_too_large", expected_text)
+        assert_problem(read_response(connection), 413, "payload_too_large", "body")
+
+
+def test_oversized_part_is_named(server, people):
+    response = server.enroll_client("bob", [people[1][0], bytes(MAX_IMAGE_BYTES + 1)])
+    assert_problem(response, 413, "payload_too_large", "images[1]")
 
 
 def test_caller_that_sends_its_whole_body_first_gets_the_early_response(server):

@@ -36,7 +36,9 @@ def test_enrollment_survives_sigkill_and_the_port_is_released(serve, tmp_path, p
 
 
 @requires_linux
-@pytest.mark.parametrize(("workers", "exit_signal"), [(1, signal.SIGINT), (2, signal.SIGTERM)])
+@pytest.mark.parametrize(
+    ("workers", "exit_signal"), [(1, signal.SIGINT), (2, signal.SIGINT), (2, signal.SIGTERM)]
+)
 def test_exit_signal_drains_a_request_in_flight(serve, tmp_path, people, workers, exit_signal):
     image = people[0][0]
     with serve(tmp_path, workers=workers) as server:
@@ -53,6 +55,7 @@ def test_exit_signal_drains_a_request_in_flight(serve, tmp_path, people, workers
 @requires_linux
 def test_dead_workers_are_replaced(serve, tmp_path, people):
     with serve(tmp_path, workers=2) as server:
+        wait_until(lambda: len(find_worker_pids(server)) == 2)
         initial_pids = find_worker_pids(server)
         for pid in initial_pids:
             os.kill(pid, signal.SIGKILL)

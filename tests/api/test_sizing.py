@@ -1,11 +1,9 @@
-import asyncio
 import os
-import socket
 
 import pytest
 
-from faceverify.api.server import acceptor
-from faceverify.api.server.sizing import Concurrency, choose_concurrency, count_cpus
+from faceverify.api.server import Concurrency, choose_concurrency
+from faceverify.cpus import count_cpus
 from tests.api.support import requires_linux
 
 
@@ -39,37 +37,3 @@ def test_cpu_count_follows_cgroup_quota(tmp_path, monkeypatch, membership, files
 )
 def test_threads_cover_every_cpu(cpu_count, worker_count, expected):
     assert choose_concurrency(cpu_count, worker_count) == Concurrency(*expected)
-
-
-@requires_linux
-def test_burst_of_connections_is_split_evenly():
-    counts = [0, 0]
-    connections = []
-
-    async def run_worker(listener, index):
-        def open_connection(connection):
-            connections.append(connection)
-            counts[index] += 1
-
-        worker_counts = acceptor.ConnectionCounts(counts, index)
-        await acceptor.accept_connections(listener, worker_counts, open_connection)
-
-    async def accept_burst(listener):
-        with listener.dup() as duplicate:
-            # The second worker wakes later than the first.
-            tasks = [asyncio.create_task(run_worker(listener, 0))]
-            for _ in range(50):
-                await asyncio.sleep(0)
-            tasks.append(asyncio.create_task(run_worker(duplicate, 1)))
-            while sum(counts) < 8:
-                await asyncio.sleep(0.001)
-            for task in tasks:
-                task.cancel()
-            await asyncio.wait(tasks)
-
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        connections += [socket.create_connection(listener.getsockname()) for _ in range(8)]
-        asyncio.run(accept_burst(listener))
-    for connection in connections:
-        connection.close()
-    assert counts == [4, 4]

@@ -1,4 +1,5 @@
 import base64
+import gzip
 import json
 
 import pytest
@@ -60,6 +61,18 @@ TRANSPORTS = {
     },
     "multipart without a file name": lambda image: {"files": {"image": (None, image)}},
     "multipart base64": lambda image: {"files": {"image": (None, encode_image(image))}},
+    "multipart/mixed, as OkHttp sends it": lambda image: create_body(
+        create_multipart_body(image), "multipart/mixed; boundary=b0undary"
+    ),
+    "a list item, as axios names it": lambda image: {"files": {"image[]": image}},
+    "gzip JSON": lambda image: {
+        "content": gzip.compress(create_json_body(image)),
+        "headers": {"Content-Encoding": "gzip"},
+    },
+    "gzip multipart in chunks": lambda image: {
+        "content": split_chunks(gzip.compress(create_multipart_body(image))),
+        "headers": {"Content-Encoding": "gzip", "Content-Type": MULTIPART_TYPE},
+    },
     "multipart in chunks": lambda image: create_body(
         split_chunks(create_multipart_body(image)), MULTIPART_TYPE
     ),
@@ -97,6 +110,8 @@ def test_enroll_takes_a_json_list_in_order(server, people):
         ({"files": {"image": b"x"}, "data": {"target_far": "0"}}, "invalid_request", "query"),
         ({"data": {"image": "AAAA"}}, "invalid_request", "URL-encoded"),
         (create_body(b"\xff\xd8\xff\xe0", FORM_TYPE), "invalid_image", "curl -d"),
+        ({"content": b"x", "headers": {"Content-Encoding": "gzip"}}, "invalid_request", "gzip"),
+        ({"content": b"x", "headers": {"Content-Encoding": "br"}}, "invalid_request", "'br'"),
         ({"json": {}}, "invalid_request", "'image' is missing"),
         ({"json": []}, "invalid_request", "not an object"),
         ({"json": {"image": None}}, "invalid_request", "not a string"),
@@ -106,7 +121,7 @@ def test_enroll_takes_a_json_list_in_order(server, people):
         ({"content": b'{"image": "AAAA", "image": "AAAA"}'}, "invalid_request", "at most 1"),
         ({"content": b'{"image": "AAAA'}, "invalid_request", "not valid JSON"),
         ({"content": b'{"image": ' + b"[" * 10**6}, "invalid_request", "not valid JSON"),
-        ({"content": b'{"\\ud800": 1}'}, "invalid_request", "unknown field"),
+        ({"content": b'{"\\ud800": 1}'}, "invalid_request", "not valid JSON"),
         (create_body(b"x", "multipart/form-data"), "invalid_request", "boundary"),
         (create_body(create_multipart_body(b"x")[:-9], MULTIPART_TYPE), "invalid_request", "clos"),
     ],

@@ -3,14 +3,16 @@ from datetime import UTC, datetime
 import pytest
 
 from faceverify.errors import ConfigurationError
+from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN
+from faceverify.service.verification import verify_claim
 
 
 def test_backup_rotation_and_restore_with_key_files(sqlite_deployment, people, tmp_path):
     run_command, backup_path = sqlite_deployment.run_command, tmp_path / "backup"
     assert "no faceverify database" in run_command("backup", backup_path, expected_status=1).stderr
     service = sqlite_deployment.open_service()
-    service.enroll_client(ADMIN, "alice", people[0][:1])
+    enroll_client(service, ADMIN, "alice", people[0][:1])
     start_date = f"{datetime.now(UTC):%Y-%m-%d}"
     assert "is not included" in run_command("backup", backup_path).stdout
     old_key = (tmp_path / "data" / "encryption.key").read_text()
@@ -18,8 +20,8 @@ def test_backup_rotation_and_restore_with_key_files(sqlite_deployment, people, t
     stderr = run_command("rotate-encryption-key").stderr
     [retired_path] = (tmp_path / "data").glob("encryption.key.*")
     assert str(retired_path) in stderr
-    service.enroll_client(ADMIN, "bob", people[1][:1])
-    assert sqlite_deployment.open_service().verify_claim(ADMIN, "bob", people[1][0]).verified
+    enroll_client(service, ADMIN, "bob", people[1][:1])
+    assert verify_claim(sqlite_deployment.open_service(), ADMIN, "bob", people[1][0]).verified
     with pytest.raises(ConfigurationError, match="is wrong"):
         sqlite_deployment.open_service(encryption_key=old_key)
 
@@ -31,7 +33,7 @@ def test_backup_rotation_and_restore_with_key_files(sqlite_deployment, people, t
     assert "1 client, 0 API keys" in stdout
     assert start_date in stdout or f"{datetime.now(UTC):%Y-%m-%d}" in stdout
     restored = sqlite_deployment.open_service(model=None, **target)
-    assert restored.verify_claim(ADMIN, "alice", people[0][0]).verified
+    assert verify_claim(restored, ADMIN, "alice", people[0][0]).verified
 
 
 def test_rotation_of_a_key_from_the_environment(deployment, service, people, tmp_path):
@@ -41,6 +43,6 @@ def test_rotation_of_a_key_from_the_environment(deployment, service, people, tmp
     deployment.run_command(
         "rotate-encryption-key", "--new-key-file", path, encryption_key=printed_key
     )
-    service.enroll_client(ADMIN, "alice", people[0][:1])
+    enroll_client(service, ADMIN, "alice", people[0][:1])
     restarted = deployment.open_service(encryption_key=None, encryption_key_file=path)
-    assert restarted.verify_claim(ADMIN, "alice", people[0][0]).verified
+    assert verify_claim(restarted, ADMIN, "alice", people[0][0]).verified

@@ -1,5 +1,6 @@
 import pytest
 
+from faceverify.service.clients import list_clients
 from faceverify.service.principal import ADMIN
 
 
@@ -18,7 +19,7 @@ def write_images(tmp_path):
 
 
 def get_reference_counts(deployment):
-    page = deployment.open_service(model=None).list_clients(ADMIN)
+    page = list_clients(deployment.open_service(model=None), ADMIN)
     return {client.client_id: client.reference_count for client in page.clients}
 
 
@@ -83,7 +84,7 @@ def test_directory_without_usable_images_fails(sqlite_deployment, write_images):
 
 def test_killed_import_resumes(deployment, orl_directory, orl_faces):
     arguments = ("import", orl_directory, "--force")
-    deployment.kill_command("faceverify.service.enrollment.insert_crop", 30, *arguments)
+    deployment.kill_command("faceverify.service.enrollment.insert_reference", 30, *arguments)
     expected = {person: len(images) for person, images in orl_faces.items()}
     partial = get_reference_counts(deployment)
     assert 0 < sum(partial.values()) < 30

@@ -1,6 +1,7 @@
 import pytest
 
 from faceverify.errors import UnauthorizedError
+from faceverify.service.api_keys import authenticate_key
 
 
 def test_key_is_created_before_the_first_start_then_listed_and_revoked(deployment):
@@ -8,14 +9,14 @@ def test_key_is_created_before_the_first_start_then_listed_and_revoked(deploymen
         "keys", "create", "front door", "--scopes", "verify, Identify"
     ).stdout.splitlines()
     service = deployment.open_service()
-    principal = service.authenticate(key)
+    principal = authenticate_key(service, key)
     assert (principal.scopes, principal.max_failures_per_minute) == ({"verify", "identify"}, 60)
     listing = deployment.run_command("keys", "list").stdout
     assert "front door  identify,verify  60" in listing
     assert key not in listing
     deployment.run_command("keys", "revoke", "front door")
     with pytest.raises(UnauthorizedError):
-        service.authenticate(key)
+        authenticate_key(service, key)
 
 
 @pytest.mark.parametrize(

@@ -1,35 +1,38 @@
 """Faults injected into real server processes and databases."""
 
 import itertools
-import resource
 import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+lazy import resource
 
 import httpx2
 import pytest
 from sqlalchemy import NullPool, create_engine, make_url
 
+from faceverify.administration import startup
 from faceverify.errors import DatabaseUnavailableError
-from faceverify.service import startup
+from faceverify.service.clients import list_clients
+from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN
-from faceverify.storage.location import open_database
+from faceverify.service.verification import verify_claim
+from faceverify.storage.store import open_database
 from tests.deployments import ADMIN_KEY, ENCRYPTION_KEY
 from tests.server import wait_until
 
 START_SCRIPT = """
-from faceverify.service.startup import prepare_deployment
+from faceverify.administration.startup import open_service
 from faceverify.settings import load_settings
 
 print(flush=True)
 input()
 settings = load_settings()
-service = prepare_deployment(settings).service
+service = open_service(settings)
 key_path = settings.data_dir / "admin.key"
-print(service.context.store.deployment_id, key_path.exists() and key_path.read_text().strip())
-service.close()
+print(service.store.deployment_id, key_path.exists() and key_path.read_text().strip())
+service.store.database.close()
 """
 
 
@@ -54,12 +57,12 @@ def test_acknowledged_enrollments_survive_sigkill(deployment, people):
             server.process.kill()
     assert [future.exception() for future in futures] == [None] * 3
     service = deployment.open_service()
-    page = service.list_clients(ADMIN, limit=1000)
+    page = list_clients(service, ADMIN, limit=1000)
     assert {client.client_id for client in page.clients} >= set(acknowledged)
     assert page.client_count == len(page.clients)
     for client in page.clients:
         assert client.reference_count == 3
-        assert service.verify_claim(ADMIN, client.client_id, people[0][2]).similarity > 0.999
+        assert verify_claim(service, ADMIN, client.client_id, people[0][2]).similarity > 0.999
 
 
 @pytest.mark.parametrize("uses_postgresql", [False, True])
@@ -83,10 +86,10 @@ def test_simultaneous_first_starts_agree(sqlite_deployment, uses_postgresql, req
     outputs = {process.communicate()[0] for process in processes}
     assert [process.returncode for process in processes] == [0] * 4
     [output] = outputs
-    assert output.startswith(sqlite_deployment.open_service().context.store.deployment_id)
+    assert output.startswith(sqlite_deployment.open_service().store.deployment_id)
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
 def test_failed_writes_give_503_and_recover(sqlite_deployment, people, tmp_path):
     """A limit on file size fails writes as a full disk does, and needs no root."""
     with sqlite_deployment.start_server(log_level="critical") as server:
@@ -138,7 +141,7 @@ def test_lost_postgresql_gives_503_and_recovers(postgres_url, sqlite_deployment,
 
 def test_silent_postgresql_times_out(postgres_url, monkeypatch):
     monkeypatch.setattr("faceverify.storage.postgresql._REPLY_MARGIN_SECONDS", 0)
-    with closing(open_database(make_url(postgres_url), 1)) as database:
+    with closing(open_database(postgres_url.replace("+psycopg", ""), 1)) as database:
         with (
             pytest.raises(DatabaseUnavailableError, match="timeout"),
             database.connect() as connection,
@@ -152,17 +155,17 @@ def test_held_lock_gives_503_and_recovers(deployment, people, monkeypatch):
     other = deployment.open_service()
     monkeypatch.setattr(startup, "REQUEST_LOCK_TIMEOUT_SECONDS", 0.5)
     service = deployment.open_service()
-    with other.context.begin_write(), pytest.raises(DatabaseUnavailableError):
-        service.enroll_client(ADMIN, "alice", people[0][:1])
-    assert service.enroll_client(ADMIN, "alice", people[0][:1]).client_id == "alice"
+    with other.store.begin_write(), pytest.raises(DatabaseUnavailableError):
+        enroll_client(service, ADMIN, "alice", people[0][:1])
+    assert enroll_client(service, ADMIN, "alice", people[0][:1]).client_id == "alice"
 
 
 def test_removed_database_file_acknowledges_nothing(sqlite_deployment, people, tmp_path):
     service = sqlite_deployment.open_service()
-    service.enroll_client(ADMIN, "alice", people[0][:1])
+    enroll_client(service, ADMIN, "alice", people[0][:1])
     moved_directory = (tmp_path / "data").rename(tmp_path / "moved")
     with pytest.raises(DatabaseUnavailableError):
-        service.enroll_client(ADMIN, "bob", people[1][:1])
+        enroll_client(service, ADMIN, "bob", people[1][:1])
     moved_directory.rename(tmp_path / "data")
-    assert service.enroll_client(ADMIN, "bob", people[1][:1]).client_id == "bob"
-    assert service.list_clients(ADMIN).client_count == 2
+    assert enroll_client(service, ADMIN, "bob", people[1][:1]).client_id == "bob"
+    assert list_clients(service, ADMIN).client_count == 2

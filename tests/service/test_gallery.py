@@ -4,10 +4,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from faceverify.decision.rule import Client, DecisionRule
-from faceverify.service import context, gallery, identification
-from faceverify.service.mean_index import MeanTemplateIndex
+from faceverify.service import gallery, identification
+from faceverify.service.clients import delete_client, get_client
+from faceverify.service.deployment import describe_model
+from faceverify.service.enrollment import enroll_client
+from faceverify.service.gallery import MeanTemplateIndex
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
-from faceverify.storage import client_queries
+from faceverify.service.verification import verify_claim
+from faceverify.storage import clients
 from tests.deployments import create_principal
 
 
@@ -27,36 +32,35 @@ def test_index_agrees_with_a_dictionary(operations):
     assert sorted(index.find_nearest(probes, 3)) == sorted({*rankings[0][:3], *rankings[1][:3]})
 
 
-def test_workers_follow_each_change(deployment, service, people, aligned_model, monkeypatch):
+def test_workers_follow_each_change(deployment, people, aligned_model, monkeypatch):
     """Small sizes put clients outside the sample and the shortlist, and page the change feed."""
-    for module in (context, gallery):
-        monkeypatch.setattr(module, "CALIBRATION_SAMPLE_SIZE", 6)
+    monkeypatch.setattr(gallery, "CALIBRATION_SAMPLE_SIZE", 6)
     monkeypatch.setattr(identification, "MIN_SHORTLIST_SIZE", 3)
-    monkeypatch.setattr(client_queries, "PAGE_SIZE", 2)
-    worker = deployment.open_service()
+    monkeypatch.setattr(clients, "PAGE_SIZE", 2)
+    service, worker = deployment.open_service(), deployment.open_service()
     enrolled = {}
 
     def check_worker():
-        hash_client_id = service.context.store.cipher.hash_client_id
+        hash_client_id = service.store.cipher.hash_client_id
         sample = {key: enrolled[key] for key in sorted(enrolled, key=hash_client_id)[:6]}
         rule = DecisionRule(aligned_model.calibration, sample)
-        assert worker.describe_model(ADMIN).calibration == rule.describe_deployment()
+        assert vars(describe_model(worker, ADMIN).calibration) == vars(rule.describe_deployment())
         for client_id, references in enrolled.items():
             expected = rule.compute_threshold(Client(client_id, references), 0.001)
-            details = worker.get_client(ADMIN, client_id)
+            details = get_client(worker, ADMIN, client_id)
             assert details.threshold == pytest.approx(expected.value, abs=1e-5)
             assert details.threshold_source == expected.source
 
     def identify_person(index):
-        return worker.identify_face(ADMIN, people[index][0], limit=1).matched_client_id
+        return identify_face(worker, ADMIN, people[index][0], limit=1).matched_client_id
 
     for index, images in enumerate(people[:12]):
-        service.enroll_client(ADMIN, str(index), images[:2], force=True)
+        enroll_client(service, ADMIN, str(index), images[:2], force=True)
         enrolled[str(index)] = np.array([aligned_model.create_template(i) for i in images[:2]])
         check_worker()
     assert [identify_person(index) for index in range(12)] == list(enrolled)
     for index in range(12):
-        service.delete_client(ADMIN, str(index))
+        delete_client(service, ADMIN, str(index))
         del enrolled[str(index)]
         assert identify_person(index) != str(index)
         assert index == 11 or identify_person(11) == "11"
@@ -64,14 +68,14 @@ def test_workers_follow_each_change(deployment, service, people, aligned_model, 
 
 
 def test_identify_ranks_all_clients_and_hides_them_without_scores(service, people):
-    assert service.identify_face(ADMIN, people[0][0]).candidates == ()
+    assert identify_face(service, ADMIN, people[0][0]).candidates == ()
     for index, images in enumerate(people[:4]):
-        service.enroll_client(ADMIN, str(index), images[:2], force=True)
-    candidates = service.identify_face(ADMIN, people[2][0], limit=1000).candidates
-    claims = [service.verify_claim(ADMIN, item.client_id, people[2][0]) for item in candidates]
+        enroll_client(service, ADMIN, str(index), images[:2], force=True)
+    candidates = identify_face(service, ADMIN, people[2][0], limit=1000).candidates
+    claims = [verify_claim(service, ADMIN, item.client_id, people[2][0]) for item in candidates]
     similarities = [candidate.similarity for candidate in candidates]
     assert len(candidates) == 4
     assert similarities == pytest.approx(sorted((c.similarity for c in claims), reverse=True))
     assert [c.verification_threshold for c in candidates] == [c.threshold for c in claims]
-    hidden = service.identify_face(create_principal(service, "identify"), people[2][0])
+    hidden = identify_face(service, create_principal(service, "identify"), people[2][0])
     assert (hidden.matched_client_id, hidden.candidates) == ("2", None)

@@ -4,8 +4,19 @@ import pytest
 from sqlalchemy import func, select
 
 from faceverify import errors
+from faceverify.service.attempts import list_attempts
+from faceverify.service.clients import (
+    delete_client,
+    delete_image,
+    get_client,
+    list_clients,
+    unlock_client,
+)
+from faceverify.service.enrollment import enroll_client
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
 from faceverify.service.results import Action, Outcome
+from faceverify.service.verification import verify_claim
 from faceverify.storage import schema
 from tests.deployments import create_principal
 from tests.server import wait_until
@@ -13,23 +24,23 @@ from tests.server import wait_until
 CLIENT_IDS = ["100%", "Bob", "STRASSE", "a_b", "a b", "axb", "back\\slash", "Émile", "Straße", "😀"]
 
 
-def read_all_pages(list_page, attribute, **options):
+def read_all_pages(service, list_page, attribute, **options):
     items, cursor = [], None
     while True:
-        page = list_page(ADMIN, cursor=cursor, limit=3, **options)
+        page = list_page(service, ADMIN, cursor=cursor, limit=3, **options)
         items += getattr(page, attribute)
         if (cursor := page.next_cursor) is None:
             return items
 
 
 def count_rows(service, table):
-    with service.context.database.connect() as connection:
+    with service.store.database.connect() as connection:
         return connection.scalar(select(func.count()).select_from(table))
 
 
 def test_clients_are_paged_in_order_and_searched_as_text(service, people):
     for client_id in CLIENT_IDS:
-        service.enroll_client(ADMIN, client_id, people[0][:1], force=True)
+        enroll_client(service, ADMIN, client_id, people[0][:1], force=True)
     for search, expected in {
         None: CLIENT_IDS,
         "%": ["100%"],
@@ -40,88 +51,88 @@ def test_clients_are_paged_in_order_and_searched_as_text(service, people):
         "\0": [],
         "a" * 100_000: [],
     }.items():
-        clients = read_all_pages(service.list_clients, "clients", search=search)
+        clients = read_all_pages(service, list_clients, "clients", search=search)
         assert [client.client_id for client in clients] == sorted(expected)
 
 
 @pytest.mark.parametrize("options", [{"cursor": "é"}, {"cursor": "AA"}, {"limit": 0}])
 def test_invalid_paging_is_refused(service, options):
-    for list_page in (service.list_clients, service.list_attempts):
+    for list_page in (list_clients, list_attempts):
         with pytest.raises(errors.InvalidRequestError, match=next(iter(options))):
-            list_page(ADMIN, **options)
+            list_page(service, ADMIN, **options)
 
 
 def test_image_deletion(service, people):
-    first, second = service.enroll_client(ADMIN, "alice", people[0][:2]).images
-    [other] = service.enroll_client(ADMIN, "bob", people[1][:1]).images
+    first, second = enroll_client(service, ADMIN, "alice", people[0][:2]).images
+    [other] = enroll_client(service, ADMIN, "bob", people[1][:1]).images
     with pytest.raises(errors.ImageNotFoundError):
-        service.delete_image(ADMIN, "alice", other.image_id)
-    service.delete_image(ADMIN, "alice", first.image_id)
-    assert service.verify_claim(ADMIN, "alice", people[0][0]).similarity < 0.99
+        delete_image(service, ADMIN, "alice", other.image_id)
+    delete_image(service, ADMIN, "alice", first.image_id)
+    assert verify_claim(service, ADMIN, "alice", people[0][0]).similarity < 0.99
     with pytest.raises(errors.LastReferenceError):
-        service.delete_image(ADMIN, "alice", second.image_id)
-    assert service.get_client(ADMIN, "alice").images == (second,)
+        delete_image(service, ADMIN, "alice", second.image_id)
+    assert get_client(service, ADMIN, "alice").images == (second,)
     assert count_rows(service, schema.crops) == 2
 
 
 def test_deletion_leaves_one_entry_without_the_id(service, people):
-    service.enroll_client(ADMIN, "alice", people[0][:2])
-    service.identify_face(ADMIN, people[0][0])
-    service.verify_claim(ADMIN, "alice", people[1][0])
-    service.delete_client(create_principal(service, "manage", name="office"), "alice")
-    [entry] = service.list_attempts(ADMIN).attempts
+    enroll_client(service, ADMIN, "alice", people[0][:2])
+    identify_face(service, ADMIN, people[0][0])
+    verify_claim(service, ADMIN, "alice", people[1][0])
+    delete_client(service, create_principal(service, "manage", name="office"), "alice")
+    [entry] = list_attempts(service, ADMIN).attempts
     assert (entry.action, entry.client_id, entry.key_name) == ("delete", None, "office")
-    assert service.list_attempts(ADMIN, client_id="alice").attempts == (entry,)
+    assert list_attempts(service, ADMIN, client_id="alice").attempts == (entry,)
     for table in (schema.clients, schema.reference_images, schema.crops, schema.lockouts):
         assert count_rows(service, table) == 0
-    for operation in (service.delete_client, service.get_client, service.unlock_client):
+    for operation in (delete_client, get_client, unlock_client):
         with pytest.raises(errors.ClientNotFoundError):
-            operation(ADMIN, "alice")
-    service.enroll_client(ADMIN, "alice", people[1][:1])
-    assert service.identify_face(ADMIN, people[1][0]).matched_client_id == "alice"
+            operation(service, ADMIN, "alice")
+    enroll_client(service, ADMIN, "alice", people[1][:1])
+    assert identify_face(service, ADMIN, people[1][0]).matched_client_id == "alice"
 
 
 def test_attempts_are_filtered_and_paged(service, people):
     door = create_principal(service, "verify", name="door")
-    service.enroll_client(ADMIN, "alice", people[0][:1])
-    claims = [service.verify_claim(door, "alice", people[index % 2][0]) for index in range(6)]
-    service.verify_claim(door, "nobody", people[0][0])
-    service.unlock_client(ADMIN, "alice")
+    enroll_client(service, ADMIN, "alice", people[0][:1])
+    claims = [verify_claim(service, door, "alice", people[index % 2][0]) for index in range(6)]
+    verify_claim(service, door, "nobody", people[0][0])
+    unlock_client(service, ADMIN, "alice")
 
-    def list_attempts(**options):
-        return read_all_pages(service.list_attempts, "attempts", **options)
+    def read_attempts(**options):
+        return read_all_pages(service, list_attempts, "attempts", **options)
 
-    attempts = list_attempts()
+    attempts = read_attempts()
     assert [attempt.outcome for attempt in reversed(attempts)] == [
         "enrolled",
         *["verified", "rejected"] * 3,
         "client_not_found",
         "unlocked",
     ]
-    selected = list_attempts(client_id="alice", action=Action.VERIFY, key_name="door")
+    selected = read_attempts(client_id="alice", action=Action.VERIFY, key_name="door")
     assert [item.attempt_id for item in selected] == [claim.attempt_id for claim in claims[::-1]]
-    verified = list_attempts(outcome=Outcome.VERIFIED)
+    verified = read_attempts(outcome=Outcome.VERIFIED)
     assert [item.similarity > item.threshold for item in verified] == [True] * 3
     moment = attempts[4].created_at
-    since = list_attempts(since=moment.astimezone(timezone(timedelta(hours=9))))
+    since = read_attempts(since=moment.astimezone(timezone(timedelta(hours=9))))
     assert since == [attempt for attempt in attempts if attempt.created_at >= moment]
-    assert since + list_attempts(until=moment.replace(tzinfo=None)) == attempts
+    assert since + read_attempts(until=moment.replace(tzinfo=None)) == attempts
     extremes = {
         "since": datetime.min.replace(tzinfo=UTC),
         "until": datetime.max.replace(tzinfo=UTC),
     }
-    assert list_attempts(**extremes) == attempts
+    assert read_attempts(**extremes) == attempts
     manager = create_principal(service, "manage")
-    assert {item.similarity for item in service.list_attempts(manager).attempts} == {None}
-    assert service.get_client(manager, "alice").threshold is None
+    assert {item.similarity for item in list_attempts(service, manager).attempts} == {None}
+    assert get_client(service, manager, "alice").threshold is None
 
 
 def test_old_attempts_and_lockout_counts_expire(deployment, service, people, advance_clock):
-    service.verify_claim(create_principal(service, "verify"), "nobody", people[0][0])
+    verify_claim(service, create_principal(service, "verify"), "nobody", people[0][0])
     advance_clock(89 * 86_400)
-    assert len(service.list_attempts(ADMIN).attempts) == 1
+    assert len(list_attempts(service, ADMIN).attempts) == 1
     advance_clock(2 * 86_400)
-    assert service.list_attempts(ADMIN).attempts == ()
+    assert list_attempts(service, ADMIN).attempts == ()
     deployment.open_service()
     wait_until(lambda: count_rows(service, schema.attempts) == 0)
     assert count_rows(service, schema.lockouts) == 0
@@ -129,6 +140,6 @@ def test_old_attempts_and_lockout_counts_expire(deployment, service, people, adv
 
 def test_zero_retention_records_nothing(deployment, people):
     service = deployment.open_service(attempt_retention_days=0)
-    service.enroll_client(ADMIN, "alice", people[0][:1])
-    assert service.verify_claim(ADMIN, "alice", people[0][0]).verified
+    enroll_client(service, ADMIN, "alice", people[0][:1])
+    assert verify_claim(service, ADMIN, "alice", people[0][0]).verified
     assert count_rows(service, schema.attempts) == 0

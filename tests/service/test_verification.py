@@ -6,49 +6,55 @@ import pytest
 
 from faceverify import errors
 from faceverify.model.model import Model
-from faceverify.service.api_keys import create_api_key, revoke_api_key
+from faceverify.service.api_keys import authenticate_key, create_api_key, revoke_api_key
+from faceverify.service.attempts import list_attempts
+from faceverify.service.clients import delete_client, get_client, unlock_client
+from faceverify.service.deployment import describe_model
+from faceverify.service.enrollment import enroll_client
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN, Scope
-from faceverify.service.timing import StageTimer
+from faceverify.service.timing import collect_stages
+from faceverify.service.verification import verify_claim
 from tests.deployments import create_principal
 
 
 @pytest.fixture
 def genuine_image(service, people):
-    service.enroll_client(ADMIN, "alice", people[0][:2])
+    enroll_client(service, ADMIN, "alice", people[0][:2])
     return people[0][0]
 
 
 def submit_claim(service, principal, client_id, image):
     """Return whether the claim was verified, or the code of its error."""
     try:
-        return service.verify_claim(principal, client_id, image).verified
+        return verify_claim(service, principal, client_id, image).verified
     except errors.FaceVerifyError as error:
         return error.code
 
 
 def get_lock_seconds(service, image):
     with pytest.raises(errors.ClientLockedError) as caught:
-        service.verify_claim(ADMIN, "alice", image)
+        verify_claim(service, ADMIN, "alice", image)
     return caught.value.retry_after_seconds
 
 
 def test_lock_doubles_up_to_an_hour(service, genuine_image, impostor_image, advance_clock):
     for _ in range(4):
-        service.verify_claim(ADMIN, "alice", impostor_image)
+        verify_claim(service, ADMIN, "alice", impostor_image)
     for expected in (30, 60, 120, 240, 480, 960, 1920, 3600, 3600):
-        assert not service.verify_claim(ADMIN, "alice", impostor_image).verified
+        assert not verify_claim(service, ADMIN, "alice", impostor_image).verified
         assert get_lock_seconds(service, genuine_image) == pytest.approx(expected, abs=10)
         advance_clock(expected)
-    assert service.verify_claim(ADMIN, "alice", genuine_image).verified
-    assert service.get_client(ADMIN, "alice").failed_attempt_count == 0
+    assert verify_claim(service, ADMIN, "alice", genuine_image).verified
+    assert get_client(service, ADMIN, "alice").failed_attempt_count == 0
 
 
 def test_success_and_unlock_reset_the_count(service, genuine_image, impostor_image):
     images = [impostor_image] * 4 + [genuine_image] + [impostor_image] * 6
     results = [submit_claim(service, ADMIN, "alice", image) for image in images]
     assert results == [False] * 4 + [True] + [False] * 5 + ["client_locked"]
-    assert service.get_client(ADMIN, "alice").locked_until is not None
-    service.unlock_client(ADMIN, "alice")
+    assert get_client(service, ADMIN, "alice").locked_until is not None
+    unlock_client(service, ADMIN, "alice")
     assert [submit_claim(service, ADMIN, "alice", image) for image in images] == results
 
 
@@ -61,9 +67,9 @@ def test_image_errors_do_not_count(service, genuine_image):
     blank_image = b"P5 64 64 255 " + bytes(64 * 64)
     results = [submit_claim(service, ADMIN, "alice", image) for image in (b"text", blank_image)]
     assert results == ["invalid_image", "no_face"]
-    outcomes = [attempt.outcome for attempt in service.list_attempts(ADMIN).attempts]
-    assert outcomes == ["no_face", "enrolled"]
-    assert service.get_client(ADMIN, "alice").failed_attempt_count == 0
+    outcomes = [attempt.outcome for attempt in list_attempts(service, ADMIN).attempts]
+    assert outcomes == ["no_face", "invalid_image", "enrolled"]
+    assert get_client(service, ADMIN, "alice").failed_attempt_count == 0
 
 
 def test_concurrent_claims_are_counted_exactly(deployment, service, genuine_image, impostor_image):
@@ -89,19 +95,19 @@ def test_unknown_id_is_answered_as_a_rejected_claim(service, genuine_image, impo
     kiosk = create_principal(service, "verify")
     transcripts = []
     for client_id in ("alice", "nobody"):
-        timer = StageTimer()
-        result = service.verify_claim(kiosk, client_id, impostor_image, timer=timer)
+        with collect_stages() as stage_seconds:
+            result = verify_claim(service, kiosk, client_id, impostor_image)
         images = [b"text", *[impostor_image] * 5]
         codes = [submit_claim(service, kiosk, client_id, image) for image in images]
         with pytest.raises(errors.ClientLockedError) as caught:
-            service.verify_claim(kiosk, client_id, impostor_image)
+            verify_claim(service, kiosk, client_id, impostor_image)
         message = str(caught.value).replace(client_id, "")
         transcripts.append(
-            (replace(result, client_id="", attempt_id=""), set(timer.seconds), codes, message)
+            (replace(result, client_id="", attempt_id=""), set(stage_seconds), codes, message)
         )
     assert transcripts[0] == transcripts[1]
     assert transcripts[0][0].similarity is transcripts[0][0].threshold is None
-    assert service.describe_model(kiosk).client_count is None
+    assert describe_model(service, kiosk).client_count is None
     for scopes in ("verify,scores", "verify,manage"):
         principal = create_principal(service, scopes)
         assert submit_claim(service, principal, "nobody", impostor_image) == "client_not_found"
@@ -111,7 +117,7 @@ def test_enrollment_clears_an_earlier_lock(service, people):
     kiosk = create_principal(service, "verify")
     results = [submit_claim(service, kiosk, "bob", people[1][0]) for _ in range(6)]
     assert results[-1] == "client_locked"
-    service.enroll_client(ADMIN, "bob", people[1][:1])
+    enroll_client(service, ADMIN, "bob", people[1][:1])
     assert submit_claim(service, kiosk, "bob", people[1][0]) is True
 
 
@@ -122,14 +128,14 @@ def test_each_kind_of_failure_counts_against_the_key(
     assert submit_claim(service, key, "alice", impostor_image) is False
     advance_clock(30)
     assert submit_claim(service, key, "nobody", impostor_image) == "client_not_found"
-    assert service.identify_face(key, impostor_image).matched_client_id is None
+    assert identify_face(service, key, impostor_image).matched_client_id is None
     assert submit_claim(service, key, "alice", genuine_image) is True
     with pytest.raises(errors.DuplicateFaceError):
-        service.enroll_client(key, "bob", [genuine_image])
+        enroll_client(service, key, "bob", [genuine_image])
     for operation in (
-        lambda: service.verify_claim(key, "alice", genuine_image),
-        lambda: service.identify_face(key, genuine_image),
-        lambda: service.enroll_client(key, "bob", [impostor_image]),
+        lambda: verify_claim(service, key, "alice", genuine_image),
+        lambda: identify_face(service, key, genuine_image),
+        lambda: enroll_client(service, key, "bob", [impostor_image]),
     ):
         with pytest.raises(errors.RateLimitedError) as caught:
             operation()
@@ -141,49 +147,31 @@ def test_each_kind_of_failure_counts_against_the_key(
 
 
 def test_revocation_takes_effect_at_once(deployment, service, genuine_image):
-    key = create_api_key(service.context.store, "door", [Scope.VERIFY], 0)
-    principal = service.authenticate(key)
-    revoke_api_key(deployment.open_service().context.store, "door")
+    key = create_api_key(service.store, "door", [Scope.VERIFY], 0)
+    principal = authenticate_key(service, key)
+    revoke_api_key(deployment.open_service().store, "door")
     for unknown_key in (key, "", "\udc80"):
         with pytest.raises(errors.UnauthorizedError):
-            service.authenticate(unknown_key)
+            authenticate_key(service, unknown_key)
     assert submit_claim(service, principal, "alice", genuine_image) == "unauthorized"
 
 
-def test_each_operation_needs_its_scope(service, genuine_image):
-    key, image = create_principal(service, "scores"), genuine_image
-    for operation, *arguments in (
-        (service.enroll_client, "bob", [image]),
-        (service.verify_claim, "alice", image),
-        (service.identify_face, image),
-        (service.compare_images, image, image),
-        (service.list_clients,),
-        (service.list_attempts,),
-        (service.get_client, "alice"),
-        (service.delete_client, "alice"),
-        (service.delete_image, "alice", "id"),
-        (service.unlock_client, "alice"),
-    ):
-        with pytest.raises(errors.ForbiddenError):
-            operation(key, *arguments)
-
-
 def test_target_far_may_only_be_stricter(service, genuine_image):
-    default = service.verify_claim(ADMIN, "alice", genuine_image)
-    strict = service.verify_claim(ADMIN, "alice", genuine_image, target_far=1e-5)
+    default = verify_claim(service, ADMIN, "alice", genuine_image)
+    strict = verify_claim(service, ADMIN, "alice", genuine_image, target_far=1e-5)
     assert strict.threshold > default.threshold
     for target_far in (0.01, 0, float("nan")):
         with pytest.raises(errors.InvalidRequestError, match="target_far"):
-            service.verify_claim(ADMIN, "alice", genuine_image, target_far=target_far)
+            verify_claim(service, ADMIN, "alice", genuine_image, target_far=target_far)
 
 
 def test_deletion_during_a_claim_wins(service, genuine_image, monkeypatch):
     def delete_then_create_template(model, image):
         monkeypatch.undo()
-        service.delete_client(ADMIN, "alice")
+        delete_client(service, ADMIN, "alice")
         return model.create_template(image)
 
     kiosk = create_principal(service, "verify")
     monkeypatch.setattr(Model, "create_template", delete_then_create_template)
-    assert not service.verify_claim(kiosk, "alice", genuine_image).verified
-    assert all(attempt.similarity is None for attempt in service.list_attempts(ADMIN).attempts)
+    assert not verify_claim(service, kiosk, "alice", genuine_image).verified
+    assert all(attempt.similarity is None for attempt in list_attempts(service, ADMIN).attempts)

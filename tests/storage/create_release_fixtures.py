@@ -15,14 +15,17 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
+from faceverify.administration.startup import open_service
 from faceverify.decision.fitting import LabeledTemplates, fit_calibration
 from faceverify.features.registry import create_extractor
 from faceverify.model.file_format import save_model
 from faceverify.model.model import Model
 from faceverify.model.projection import Projection
-from faceverify.service.api_keys import create_api_key
+from faceverify.service.api_keys import authenticate_key, create_api_key
+from faceverify.service.clients import delete_client
+from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN, Scope
-from faceverify.service.startup import prepare_deployment
+from faceverify.service.verification import verify_claim
 from faceverify.settings import Settings
 from faceverify.storage.backup import create_backup
 
@@ -58,16 +61,18 @@ def create_fixtures(directory, data_directory):
     settings = Settings(
         data_dir=data_directory, model=str(directory / "model.npz"), encryption_key=ENCRYPTION_KEY
     )
-    service = prepare_deployment(settings).service
+    service = open_service(settings)
     for person, client_id in enumerate([*CLIENT_IDS, "deleted"]):
         crops = [create_crop(person, index) for index in range(2)]
-        service.enroll_client(ADMIN, client_id, crops, force=True)
-    service.delete_client(ADMIN, "deleted")
-    api_key = create_api_key(service.context.store, "door", [Scope.VERIFY, Scope.SCORES], 60)
+        enroll_client(service, ADMIN, client_id, crops, force=True)
+    delete_client(service, ADMIN, "deleted")
+    api_key = create_api_key(service.store, "door", [Scope.VERIFY, Scope.SCORES], 60)
     probe = create_crop(0, 2)
-    claims = [service.verify_claim(service.authenticate(api_key), id_, probe) for id_ in CLIENT_IDS]
-    create_backup(service.context.store, directory / "faceverify.backup")
-    service.close()
+    claims = [
+        verify_claim(service, authenticate_key(service, api_key), id_, probe) for id_ in CLIENT_IDS
+    ]
+    create_backup(service.store, directory / "faceverify.backup")
+    service.store.database.close()
     shutil.copyfile(data_directory / "faceverify.db", directory / "faceverify.sqlite")
     (directory / "probe.png").write_bytes(probe)
     expected = {

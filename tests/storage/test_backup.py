@@ -1,9 +1,12 @@
 import pytest
 
 from faceverify import errors
+from faceverify.service.enrollment import enroll_client
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
-from faceverify.storage import backup, table_copy
-from faceverify.storage.backup import create_backup, restore_backup
+from faceverify.service.verification import verify_claim
+from faceverify.storage import backup
+from faceverify.storage.backup import create_backup, read_table_pages, restore_backup
 from faceverify.storage.schema import metadata
 from tests.deployments import create_principal
 
@@ -17,15 +20,15 @@ def target_url(request, tmp_path):
 
 @pytest.fixture
 def backup_path(service, people, tmp_path):
-    service.enroll_client(ADMIN, "alice-7f3a9c", people[0][:2])
-    service.enroll_client(ADMIN, "Zoë", people[1][:1])
-    service.verify_claim(create_principal(service, "verify", 5), "Zoë", people[0][0])
-    create_backup(service.context.store, tmp_path / "backup")
+    enroll_client(service, ADMIN, "alice-7f3a9c", people[0][:2])
+    enroll_client(service, ADMIN, "Zoë", people[1][:1])
+    verify_claim(service, create_principal(service, "verify", 5), "Zoë", people[0][0])
+    create_backup(service.store, tmp_path / "backup")
     return tmp_path / "backup"
 
 
 def read_rows(service):
-    with service.context.database.connect() as connection:
+    with service.store.database.connect() as connection:
         return {
             table.name: connection.execute(table.select().order_by(*table.primary_key)).all()
             for table in metadata.sorted_tables
@@ -36,25 +39,25 @@ def read_rows(service):
 def test_backup_moves_between_databases(
     target_url, deployment, service, backup_path, people, monkeypatch
 ):
-    monkeypatch.setattr(table_copy, "_PAGE_SIZE", 2)
-    create_backup(service.context.store, backup_path)
+    monkeypatch.setattr(backup, "_PAGE_SIZE", 2)
+    create_backup(service.store, backup_path)
     assert b"alice-7f3a9c" not in backup_path.read_bytes()
     summary = restore_backup(deployment.create_settings(database_url=target_url), backup_path)
     assert summary.describe_counts() == "2 clients, 1 API key, 3 attempts"
     restored = deployment.open_service(database_url=target_url, model=None)
     assert read_rows(restored) == read_rows(service)
-    restored.enroll_client(ADMIN, "carol", people[2][:1], force=True)
-    assert restored.identify_face(ADMIN, people[1][0]).matched_client_id == "Zoë"
+    enroll_client(restored, ADMIN, "carol", people[2][:1], force=True)
+    assert identify_face(restored, ADMIN, people[1][0]).matched_client_id == "Zoë"
 
 
 def test_backup_is_one_state(deployment, service, backup_path, people, tmp_path, monkeypatch):
     def write_then_read(connection, table):
-        service.enroll_client(ADMIN, table.name, people[2][:1], force=True)
-        return table_copy.read_table_pages(connection, table)
+        enroll_client(service, ADMIN, table.name, people[2][:1], force=True)
+        return read_table_pages(connection, table)
 
     expected = read_rows(service)
     monkeypatch.setattr(backup, "read_table_pages", write_then_read)
-    create_backup(service.context.store, backup_path)
+    create_backup(service.store, backup_path)
     target = {"database_url": f"sqlite:///{tmp_path / 'restored.db'}"}
     restore_backup(deployment.create_settings(**target), backup_path)
     assert read_rows(deployment.open_service(**target)) == expected
@@ -98,12 +101,12 @@ def test_service_on_an_empty_database_notices_a_restore(
     running = deployment.open_service(database_url=target_url)
     restore_backup(deployment.create_settings(database_url=target_url), backup_path)
     with pytest.raises(errors.ServiceUnavailableError, match="restored"):
-        running.enroll_client(ADMIN, "carol", people[2][:1])
+        enroll_client(running, ADMIN, "carol", people[2][:1])
 
 
 def test_backup_replaces_no_other_file(sqlite_deployment, tmp_path):
-    store = sqlite_deployment.open_service().context.store
-    other_store = sqlite_deployment.open_service(data_dir=tmp_path / "other").context.store
+    store = sqlite_deployment.open_service().store
+    other_store = sqlite_deployment.open_service(data_dir=tmp_path / "other").store
     create_backup(other_store, tmp_path / "other.backup")
     for path in (tmp_path / "other.backup", tmp_path, *(tmp_path / "data").iterdir()):
         with pytest.raises(errors.BackupError, match="exists"):

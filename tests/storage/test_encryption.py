@@ -6,7 +6,11 @@ from sqlalchemy import select
 
 from faceverify.errors import DamagedRecordError
 from faceverify.service.api_keys import create_api_key
+from faceverify.service.clients import delete_client, delete_image
+from faceverify.service.enrollment import enroll_client
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN, Scope
+from faceverify.service.verification import verify_claim
 from faceverify.storage.schema import crops, mean_templates, reference_images
 from tests.server import wait_until
 
@@ -27,7 +31,7 @@ def read_ciphertext_fragments(service):
         reference_images.c.encrypted_template,
         mean_templates.c.encrypted_template,
     )
-    with service.context.database.connect() as connection:
+    with service.store.database.connect() as connection:
         values = [value for column in columns for value in connection.scalars(select(column))]
     return {fragment for value in values for fragment in (value[:16], value[-16:])}
 
@@ -35,8 +39,8 @@ def read_ciphertext_fragments(service):
 def test_files_hold_no_plaintext(sqlite_deployment, people, aligned_model):
     service = sqlite_deployment.open_service()
     image = people[0][0]
-    service.enroll_client(ADMIN, CLIENT_ID, [image])
-    key = create_api_key(service.context.store, "door", [Scope.VERIFY], 0)
+    enroll_client(service, ADMIN, CLIENT_ID, [image])
+    key = create_api_key(service.store, "door", [Scope.VERIFY], 0)
     content = read_database_files(sqlite_deployment)
     assert CLIENT_ID.encode() in content
     for secret in (
@@ -51,18 +55,18 @@ def test_files_hold_no_plaintext(sqlite_deployment, people, aligned_model):
 @pytest.mark.parametrize("removal", ["delete", "replace", "delete_image"])
 def test_removed_bytes_leave_the_files(sqlite_deployment, people, removal):
     service = sqlite_deployment.open_service()
-    enrollment = service.enroll_client(ADMIN, CLIENT_ID, people[0][:2])
-    service.enroll_client(ADMIN, "bob", people[1][:2])
-    service.verify_claim(ADMIN, CLIENT_ID, people[1][0])
+    enrollment = enroll_client(service, ADMIN, CLIENT_ID, people[0][:2])
+    enroll_client(service, ADMIN, "bob", people[1][:2])
+    verify_claim(service, ADMIN, CLIENT_ID, people[1][0])
     fragments, before = read_ciphertext_fragments(service), read_database_files(sqlite_deployment)
     if removal == "delete":
-        service.delete_client(ADMIN, CLIENT_ID)
+        delete_client(service, ADMIN, CLIENT_ID)
     elif removal == "replace":
-        service.enroll_client(ADMIN, CLIENT_ID, people[2][:1], replace=True)
+        enroll_client(service, ADMIN, CLIENT_ID, people[2][:1], replace=True)
     else:
-        service.delete_image(ADMIN, CLIENT_ID, enrollment.images[0].image_id)
+        delete_image(service, ADMIN, CLIENT_ID, enrollment.images[0].image_id)
     after = read_database_files(sqlite_deployment)
-    with service.context.database.connect() as connection:
+    with service.store.database.connect() as connection:
         tables = (crops, reference_images, mean_templates)
         rows = [row for table in tables for row in connection.execute(table.select())]
     removed = [item for item in fragments if not any(item in (row[-1] or b"") for row in rows)]
@@ -73,19 +77,19 @@ def test_removed_bytes_leave_the_files(sqlite_deployment, people, removal):
 
 def test_erasure_completes_after_a_reader_finishes(sqlite_deployment, people):
     service = sqlite_deployment.open_service()
-    service.enroll_client(ADMIN, CLIENT_ID, people[0][:2])
-    with service.context.begin_snapshot():
-        service.delete_client(ADMIN, CLIENT_ID)
-        service.enroll_client(ADMIN, "bob", people[1][:1])
+    enroll_client(service, ADMIN, CLIENT_ID, people[0][:2])
+    with service.store.begin_snapshot():
+        delete_client(service, ADMIN, CLIENT_ID)
+        enroll_client(service, ADMIN, "bob", people[1][:1])
         assert CLIENT_ID.encode() in read_database_files(sqlite_deployment)
     wait_until(lambda: CLIENT_ID.encode() not in read_database_files(sqlite_deployment))
 
 
 def test_moved_reference_does_not_verify(deployment, service, people):
     for index, client_id in enumerate(("alice", "bob", "mallory")):
-        service.enroll_client(ADMIN, client_id, people[index][:1], force=True)
-    hash_client_id = service.context.store.cipher.hash_client_id
-    with service.context.database.begin_write() as connection:
+        enroll_client(service, ADMIN, client_id, people[index][:1], force=True)
+    hash_client_id = service.store.cipher.hash_client_id
+    with service.store.database.begin_write() as connection:
         connection.execute(
             reference_images.update()
             .where(reference_images.c.client_hash == hash_client_id("mallory"))
@@ -93,7 +97,7 @@ def test_moved_reference_does_not_verify(deployment, service, people):
         )
     worker = deployment.open_service()
     with pytest.raises(DamagedRecordError):
-        worker.verify_claim(ADMIN, "alice", people[2][0])
-    assert worker.identify_face(ADMIN, people[2][0]).matched_client_id is None
-    assert worker.verify_claim(ADMIN, "bob", people[1][0]).verified
-    worker.delete_client(ADMIN, "alice")
+        verify_claim(worker, ADMIN, "alice", people[2][0])
+    assert identify_face(worker, ADMIN, people[2][0]).matched_client_id is None
+    assert verify_claim(worker, ADMIN, "bob", people[1][0]).verified
+    delete_client(worker, ADMIN, "alice")

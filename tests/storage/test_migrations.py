@@ -6,9 +6,11 @@ from alembic.migration import MigrationContext
 from sqlalchemy import inspect
 
 from faceverify.errors import ConfigurationError
-from faceverify.storage.location import locate_database, open_database
+from faceverify.service.deployment import check_readiness
+from faceverify.storage.database import locate_database
 from faceverify.storage.migrations import read_schema_revision, run_migrations, version_table
 from faceverify.storage.schema import SCHEMA_REVISION, metadata
+from faceverify.storage.store import open_database
 
 
 def test_migrations_create_the_current_schema(deployment):
@@ -21,11 +23,11 @@ def test_migrations_create_the_current_schema(deployment):
         for table in metadata.sorted_tables:
             primary_key = inspect(connection).get_pk_constraint(table.name)
             assert primary_key["constrained_columns"] == table.primary_key.columns.keys()
-    deployment.open_service().check_readiness()
+    check_readiness(deployment.open_service())
 
 
 def test_newer_schema_is_refused(deployment, service):
-    with service.context.database.begin_write() as connection:
+    with service.store.database.begin_write() as connection:
         connection.execute(version_table.update().values(version_num="9999"))
     with pytest.raises(ConfigurationError, match="Upgrade faceverify"):
         deployment.open_service()

@@ -6,7 +6,12 @@ import shutil
 import pytest
 
 from faceverify.model.loading import load_model
+from faceverify.service.api_keys import authenticate_key
+from faceverify.service.attempts import list_attempts
+from faceverify.service.clients import list_clients
+from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
+from faceverify.service.verification import verify_claim
 from tests.storage.create_release_fixtures import ENCRYPTION_KEY, RELEASES_DIRECTORY
 
 
@@ -22,14 +27,14 @@ def read_expected(release):
 def check_deployment(deployment, release, other_model_path):
     expected, probe = read_expected(release)
     service = deployment.open_service()
-    outcomes = [attempt.outcome for attempt in service.list_attempts(ADMIN).attempts]
+    outcomes = [attempt.outcome for attempt in list_attempts(service, ADMIN).attempts]
     assert outcomes[:3] == ["rejected", "verified", "deleted"]
-    assert [item.failed_attempt_count for item in service.list_clients(ADMIN).clients] == [0, 1]
-    principal = service.authenticate(expected["api_key"])
+    assert [item.failed_attempt_count for item in list_clients(service, ADMIN).clients] == [0, 1]
+    principal = authenticate_key(service, expected["api_key"])
     for client_id, claim in expected["claims"].items():
-        result = service.verify_claim(principal, client_id, probe)
+        result = verify_claim(service, principal, client_id, probe)
         assert [result.verified, result.similarity] == pytest.approx(claim, abs=1e-3)
-    candidates = service.identify_face(ADMIN, probe).candidates
+    candidates = identify_face(service, ADMIN, probe).candidates
     assert [candidate.client_id for candidate in candidates] == list(expected["claims"])
     # A switch reads every crop.
     assert "(4 references)" in deployment.run_command("switch-model", other_model_path).stdout

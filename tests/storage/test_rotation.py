@@ -3,7 +3,10 @@ from pathlib import Path
 import pytest
 
 from faceverify.errors import ConfigurationError
+from faceverify.service.deployment import check_readiness
+from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN
+from faceverify.service.verification import verify_claim
 from faceverify.storage import rotation
 from faceverify.storage.store import open_store
 
@@ -19,7 +22,7 @@ def rotate_key_file(deployment):
 
 @pytest.mark.parametrize("step_count", range(6))
 def test_interrupted_rotation_loses_no_key(sqlite_deployment, people, monkeypatch, step_count):
-    sqlite_deployment.open_service().enroll_client(ADMIN, "alice", people[0][:1])
+    enroll_client(sqlite_deployment.open_service(), ADMIN, "alice", people[0][:1])
     remaining_steps = list(range(step_count))
 
     def crash_before(function):
@@ -36,10 +39,10 @@ def test_interrupted_rotation_loses_no_key(sqlite_deployment, people, monkeypatc
     with pytest.raises(SimulatedCrashError):
         rotate_key_file(sqlite_deployment)
     monkeypatch.undo()
-    assert sqlite_deployment.open_service().verify_claim(ADMIN, "alice", people[0][0]).verified
+    assert verify_claim(sqlite_deployment.open_service(), ADMIN, "alice", people[0][0]).verified
     rotate_key_file(sqlite_deployment)
     key = (sqlite_deployment.directory / "data" / "encryption.key").read_text()
-    sqlite_deployment.open_service(encryption_key=key).check_readiness()
+    check_readiness(sqlite_deployment.open_service(encryption_key=key))
 
 
 def test_unreplaceable_key_file_keeps_the_key(sqlite_deployment, monkeypatch):
@@ -51,4 +54,4 @@ def test_unreplaceable_key_file_keeps_the_key(sqlite_deployment, monkeypatch):
     monkeypatch.setattr(Path, "replace", refuse_replacement)
     with pytest.raises(ConfigurationError, match="--new-key-file"):
         rotate_key_file(sqlite_deployment)
-    sqlite_deployment.open_service(encryption_key=key).check_readiness()
+    check_readiness(sqlite_deployment.open_service(encryption_key=key))

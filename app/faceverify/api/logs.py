@@ -42,4 +42,6 @@ def configure_logging(log_level: str) -> None:
     logging.getLogger("faceverify").setLevel(level)
     # Its warnings quote bytes of the upload.
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)
+    # It warns twice about each offer of HTTP/2, which Java's HttpClient makes by default.
+    logging.getLogger("uvicorn.error").setLevel(max(level, logging.ERROR))
     logging.captureWarnings(True)

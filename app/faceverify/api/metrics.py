@@ -61,9 +61,6 @@ class Metrics:
             registry=registry,
         )
 
-    def observe_stage(self, stage: str, duration_seconds: float) -> None:
-        self.stage_duration.labels(stage).observe(duration_seconds)
-
     def render_text(self) -> bytes:
         """Return the metrics, summed over all workers, in Prometheus' text format."""
         if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:

@@ -1,21 +1,40 @@
-"""What every request gets: an id, an error response, a log line and metrics."""
+"""What every request gets: an id, limits, a key check, an error response, a log line, metrics."""
 
 import logging
+import re
+import secrets
 from http import HTTPStatus
 from time import perf_counter
 from urllib.parse import unquote_to_bytes
 
+from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from faceverify.api.backend import Backend
-from faceverify.api.exchange import Exchange
+from faceverify.api.body import RequestBody, UploadBuffer
 from faceverify.api.logs import current_request_id
+from faceverify.api.metrics import Metrics
+from faceverify.api.pool import BoundedPool
 from faceverify.api.problems import create_problem
-from faceverify.errors import InvalidRequestError
+from faceverify.errors import InvalidRequestError, UnauthorizedError
+from faceverify.service.api_keys import authenticate_key
+from faceverify.service.state import Service
+from faceverify.service.timing import collect_stages
 
 logger = logging.getLogger("faceverify.requests")
 
+CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
+    "media-src 'self' blob:; font-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'"
+)
+SECURITY_HEADERS = (
+    (b"content-security-policy", CONTENT_SECURITY_POLICY.encode()),
+    (b"x-content-type-options", b"nosniff"),
+    (b"referrer-policy", b"no-referrer"),
+    (b"cache-control", b"no-store"),
+)
+VALID_REQUEST_ID = re.compile(r"[\w.:=+/@-]{1,128}", re.ASCII)
 # Polled every few seconds, so their successes are logged only at the debug level.
 MONITORING_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 # nginx's status for a caller that closed the connection before the response.
@@ -23,45 +42,65 @@ DISCONNECTED_STATUS = 499
 
 
 class RequestMiddleware:
-    def __init__(self, app: ASGIApp, backend: Backend) -> None:
+    def __init__(self, app: ASGIApp, metrics: Metrics, timeout_seconds: float) -> None:
         self._app = app
-        self._metrics = backend.metrics
-        self._timeout_seconds = backend.service.settings.upload_timeout_seconds
+        self._metrics = metrics
+        self._timeout_seconds = timeout_seconds
+        self._buffer = UploadBuffer(metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != "http":
-            await self._app(scope, receive, send)
-            return
         remove_repeated_root_path(scope)
-        exchange = Exchange(scope, receive, send)
-        with current_request_id.set(exchange.request_id):
-            error_code = await self._answer_request(scope, exchange)
-            self._record_request(scope, exchange, error_code)
-        has_timed_out = exchange.status == HTTPStatus.REQUEST_TIMEOUT
-        await exchange.finish_response(0 if has_timed_out else self._timeout_seconds)
+        headers, start_time = Headers(scope=scope), perf_counter()
+        request_id = headers.get("x-request-id", "")
+        if not VALID_REQUEST_ID.fullmatch(request_id):
+            request_id = secrets.token_hex(16)
+        body = RequestBody(headers, receive, self._buffer, self._timeout_seconds)
+        scope.setdefault("state", {})["body"] = body
+        status: int | None = None
+        error_code = None
 
-    async def _answer_request(self, scope: Scope, exchange: Exchange) -> str | None:
-        """Send a response, and return its error code, if any."""
-        try:
-            check_path_encoding(scope["raw_path"])
-            await self._app(scope, exchange.receive_message, exchange.send_message)
-        except ClientDisconnect:
-            return None
-        except Exception as error:
-            if exchange.status is not None:
-                raise
-            response = create_problem(error)
-        else:
-            return None
-        await response(scope, exchange.receive_message, exchange.send_message)
-        return response.code
+        async def send_message(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                added = [(b"x-request-id", request_id.encode()), *SECURITY_HEADERS]
+                added += [(b"connection", b"close")] if body.is_unread else []
+                message = {**message, "headers": [*message["headers"], *added]}
+            elif body.is_unread and not message.get("more_body"):
+                # Closing a socket with unread data resets it. A caller that is still sending
+                # would then see a network error in place of the response.
+                await send({**message, "more_body": True})
+                await body.discard_rest()
+                message = {"type": "http.response.body"}
+            await send(message)
 
-    def _record_request(self, scope: Scope, exchange: Exchange, error_code: str | None) -> None:
-        duration_seconds = perf_counter() - exchange.start_time
-        status = exchange.status or DISCONNECTED_STATUS
+        with current_request_id.set(request_id), collect_stages() as stage_seconds:
+            problem = None
+            try:
+                check_path_encoding(scope["raw_path"])
+                await self._app(scope, body.receive_message, send_message)
+            except ClientDisconnect:
+                pass
+            except Exception as error:
+                if status is not None:
+                    raise
+                problem = create_problem(error)
+                status, error_code = problem.status_code, problem.code
+            finally:
+                body.release_memory()
+            for stage, seconds in stage_seconds.items():
+                self._metrics.stage_duration.labels(stage).observe(seconds)
+            duration_seconds = perf_counter() - start_time
+            self._record_request(scope, status or DISCONNECTED_STATUS, error_code, duration_seconds)
+        if problem:
+            await problem(scope, receive, send_message)
+
+    def _record_request(
+        self, scope: Scope, status: int, error_code: str | None, duration_seconds: float
+    ) -> None:
         # The route's template, never the path: a client id must not outlive its deletion in a log.
         route = getattr(scope.get("route"), "path", "other")
-        outcome = scope.get("outcome")
+        outcome = scope["state"].get("outcome")
         self._metrics.requests.labels(route, status, error_code or "").inc()
         self._metrics.request_duration.labels(route).observe(duration_seconds)
         if outcome:
@@ -83,6 +122,35 @@ class RequestMiddleware:
                 "duration_ms": round(1000 * duration_seconds, 2),
             }
             logger.log(level, "request", extra={"fields": fields})
+
+
+class AuthenticationMiddleware:
+    """Requires a key under /v1/, before any of the body is read, and sets `request.user`."""
+
+    def __init__(self, app: ASGIApp, service: Service, pool: BoundedPool) -> None:
+        self._app = app
+        self._service = service
+        self._pool = pool
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["path"].removeprefix(scope["root_path"]).startswith("/v1/"):
+            key = read_bearer_token(Headers(scope=scope))
+            if self._service.store.database.is_remote:
+                scope["user"] = await self._pool.run_call(authenticate_key, self._service, key)
+            else:
+                # A read in WAL mode waits for no writer, and costs less than a thread switch.
+                scope["user"] = authenticate_key(self._service, key)
+        await self._app(scope, receive, send)
+
+
+def read_bearer_token(headers: Headers) -> str:
+    scheme, _, token = headers.get("authorization", "").partition(" ")
+    if scheme.lower() != "bearer" or not token.strip():
+        raise UnauthorizedError(
+            "The request has no API key. Send the header 'Authorization: Bearer KEY'."
+        )
+    # Starlette decodes headers as Latin-1, but a key from the environment is UTF-8.
+    return token.encode("latin-1").decode(errors="replace").strip()
 
 
 def remove_repeated_root_path(scope: Scope) -> None:

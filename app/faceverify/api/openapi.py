@@ -3,10 +3,8 @@
 from typing import Any
 
 from faceverify.api.problems import CODES_BY_STATUS, PROBLEM_MEDIA_TYPE
-from faceverify.api.uploads.fields import ImageFields
-from faceverify.service.principal import Scope
+from faceverify.api.uploads import ImageFields
 
-SCOPE_EXTENSION = "x-required-scope"
 DESCRIPTION = """\
 Press **Authorize** and enter an API key. `faceverify serve` prints where the admin key is.
 
@@ -28,24 +26,21 @@ PROBLEM_SCHEMA = {
         "status": {"type": "integer"},
         "code": {"type": "string", "enum": [c for cs in CODES_BY_STATUS.values() for c in cs]},
         "detail": {"type": "string", "description": "The cause and the remedy."},
+        "image_index": {"type": "integer", "description": "The refused image of an enrollment."},
+        "other_client_id": {"type": "string", "description": "Whose face is duplicated."},
     },
 }
 
 
-def describe_operation(scope: Scope | None, fields: ImageFields | None = None) -> dict[str, Any]:
-    """Return a route's `openapi_extra`. `CheckedRoute` enforces the `scope` in it."""
-    operation: dict[str, Any] = {"security": [{"ApiKey": []}]}
-    if scope:
-        operation[SCOPE_EXTENSION] = scope
-    if fields:
-        content = {
-            "multipart/form-data": describe_fields(fields, BINARY_SCHEMA),
-            "application/json": describe_fields(fields, BASE64_SCHEMA),
-        }
-        if fields.accepts_raw_body:
-            content["application/octet-stream"] = {"schema": BINARY_SCHEMA}
-        operation["requestBody"] = {"required": True, "content": content}
-    return operation
+def describe_upload(fields: ImageFields) -> dict[str, Any]:
+    """Return the `openapi_extra` of a route that takes images."""
+    content = {
+        "multipart/form-data": describe_fields(fields, BINARY_SCHEMA),
+        "application/json": describe_fields(fields, BASE64_SCHEMA),
+    }
+    if fields.accepts_raw_body:
+        content["application/octet-stream"] = {"schema": BINARY_SCHEMA}
+    return {"requestBody": {"required": True, "content": content}}
 
 
 def describe_fields(fields: ImageFields, image_schema: dict[str, Any]) -> dict[str, Any]:
@@ -77,8 +72,10 @@ def complete_document(document: dict[str, Any]) -> dict[str, Any]:
         "description": "An error. Its `code` is stable.",
         "content": {PROBLEM_MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
-    for operations in document["paths"].values():
+    for path, operations in document["paths"].items():
         for operation in operations.values():
+            if path.startswith("/v1/"):
+                operation["security"] = [{"ApiKey": []}]
             operation["responses"].pop("422", None)
             operation["responses"]["default"] = error_response
     return document

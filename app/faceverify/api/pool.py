@@ -4,10 +4,14 @@ import asyncio
 import contextvars
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from time import perf_counter
 
 from faceverify.api.metrics import Metrics
 from faceverify.errors import ServerOverloadedError
+
+QUERY_THREAD_COUNT = 2
+QUERY_QUEUE_SIZE = 256
 
 
 class BoundedPool:
@@ -30,13 +34,15 @@ class BoundedPool:
                 "Retry after the time in Retry-After."
             )
 
-    async def run_call[T](self, function: Callable[[], T]) -> T:
+    async def run_call[**P, T](
+        self, function: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs
+    ) -> T:
         self.check_capacity()
         queued_time = perf_counter()
 
         def call_function() -> T:
             self._queue_duration.observe(perf_counter() - queued_time)
-            return function()
+            return function(*args, **kwargs)
 
         self._add_pending(1)
         try:
@@ -46,10 +52,24 @@ class BoundedPool:
         finally:
             self._add_pending(-1)
 
-    def close(self) -> None:
-        self._executor.shutdown(cancel_futures=True)
-
     def _add_pending(self, count: int) -> None:
         self._pending_count += count
         if self._pending_count >= self._thread_count:
             self._queue_depth.set(self._pending_count - self._thread_count)
+
+
+@dataclass(frozen=True)
+class Pools:
+    """Separate pools keep key checks and management responsive while images queue."""
+
+    image: BoundedPool
+    key: BoundedPool
+    query: BoundedPool
+
+
+def create_pools(thread_count: int, queue_size: int, metrics: Metrics) -> Pools:
+    return Pools(
+        BoundedPool("image", thread_count, queue_size, metrics),
+        BoundedPool("key", QUERY_THREAD_COUNT, QUERY_QUEUE_SIZE, metrics),
+        BoundedPool("query", QUERY_THREAD_COUNT, QUERY_QUEUE_SIZE, metrics),
+    )

@@ -4,6 +4,7 @@ import json
 import logging
 from collections.abc import Mapping
 from http import HTTPStatus
+from typing import Any
 
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
@@ -44,6 +45,7 @@ CODES_BY_STATUS = {
 }
 STATUS_BY_CODE = {code: status for status, codes in CODES_BY_STATUS.items() for code in codes}
 MAX_QUOTED_LENGTH = 40
+MAX_LISTED_ERRORS = 5
 
 
 class RequestTimeoutError(FaceVerifyError):
@@ -55,11 +57,20 @@ class ProblemResponse(Response):
 
     media_type = PROBLEM_MEDIA_TYPE
 
-    def __init__(self, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
-        status = STATUS_BY_CODE[code]
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        headers: Mapping[str, str] | None = None,
+        *,
+        status: int | None = None,
+        **members: object,
+    ) -> None:
+        status = status or STATUS_BY_CODE[code]
         title = HTTPStatus(status).phrase
         body = json.dumps(
-            {"title": title, "status": status, "code": code, "detail": detail}, ensure_ascii=False
+            {"title": title, "status": status, "code": code, "detail": detail, **members},
+            ensure_ascii=False,
         )
         # A field name from JSON may hold a lone surrogate.
         super().__init__(body.encode(errors="replace"), status, headers)
@@ -79,22 +90,39 @@ def create_problem(error: Exception) -> ProblemResponse:
             detail = "The service cannot use its model or database. Its log has the cause."
             return create_problem(ServiceUnavailableError(detail))
         case FaceVerifyError():
-            return ProblemResponse(error.code, str(error))
+            return ProblemResponse(error.code, str(error), **error.details)
         case RequestValidationError():
-            detail = " ".join(
-                f"{item['loc'][-1]}={quote_input(str(item['input']))} is invalid: {item['msg']}."
-                for item in error.errors()
-            )
-            return ProblemResponse("invalid_request", detail)
+            items = list(error.errors())[:MAX_LISTED_ERRORS]
+            return ProblemResponse("invalid_request", " ".join(map(_describe_invalid_input, items)))
+        # FastAPI wraps the errors of reading a body, such as our limits on its size and time.
+        case HTTPException(__cause__=FaceVerifyError() as cause):
+            return create_problem(cause)
+        case HTTPException(status_code=404):
+            return ProblemResponse("not_found", "No route has this path. /docs lists every route.")
         case HTTPException(status_code=405):
             detail = "The route does not take this method. /docs lists every route's methods."
             return ProblemResponse("method_not_allowed", detail, error.headers)
-        case HTTPException():
-            return ProblemResponse("not_found", "No route has this path. /docs lists every route.")
+        case HTTPException(status_code=status):
+            code = CODES_BY_STATUS.get(status, CODES_BY_STATUS[status // 100 * 100])[0]
+            return ProblemResponse(code, error.detail, error.headers, status=status)
     logger.error("Unexpected exception", exc_info=error)
     return ProblemResponse(
         "internal_error", "The request failed unexpectedly. Find its X-Request-ID in the log."
     )
+
+
+def _describe_invalid_input(item: Mapping[str, Any]) -> str:
+    source, *path = item["loc"]
+    name = ".".join(map(str, path))[:MAX_QUOTED_LENGTH] or source
+    match item["type"]:
+        case "extra_forbidden":
+            kind = "query parameter" if source == "query" else "field"
+            return f"The {kind} {name!r} is unknown."
+        case "missing":
+            return f"{name} is missing."
+        case "json_invalid":
+            return "The body is not valid JSON."
+    return f"{name}={quote_input(str(item['input']))} is invalid: {item['msg']}."
 
 
 def quote_input(text: str) -> str:

@@ -1,37 +1,75 @@
-"""Response bodies. A score that the service redacts is omitted, rather than null."""
+"""Query parameters, and the few response bodies that are not in `service.results`."""
 
+import re
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field, model_validator
 
-from faceverify.decision.rule import Candidate
+from faceverify.api.problems import quote_input
+from faceverify.errors import InvalidRequestError
 from faceverify.imaging.face import Box
 from faceverify.service.principal import Scope
-from faceverify.service.results import Action, Outcome, ReferenceImage
-
-REDACTED = Field(exclude_if=lambda value: value is None, description="Needs the `scores` scope.")
-Score = Annotated[float | None, REDACTED]
+from faceverify.service.results import Action, Outcome
 
 
-class EnrollResponse(BaseModel):
-    client_id: str
-    images: list[ReferenceImage]
-    threshold: Score = None
+def restore_utc_offset(text: str | None) -> str | None:
+    """Undo the query string's decoding of the `+` in an unescaped `+02:00`."""
+    return text and re.sub(r"(?<=:\d\d)(\.\d+)? (\d\d:?\d\d)$", r"\1+\2", text)
 
 
-class VerifyResponse(BaseModel):
-    client_id: str
-    verified: bool
-    similarity: Score = None
-    threshold: Score = None
-    attempt_id: str
+Time = Annotated[
+    datetime | None,
+    BeforeValidator(restore_utc_offset),
+    Field(description="An ISO 8601 date or time; in UTC unless it has an offset."),
+]
 
 
-class IdentifyResponse(BaseModel):
-    matched_client_id: str | None
-    attempt_id: str
-    candidates: Annotated[list[Candidate] | None, REDACTED] = None
+class QueryModel(BaseModel, extra="forbid"):
+    """Refuses an unknown parameter: a mistyped `target_far` would loosen the threshold."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def list_known_parameters(cls, values: dict[str, Any]) -> dict[str, Any]:
+        for name in values.keys() - cls.model_fields.keys():
+            raise InvalidRequestError(
+                f"The query parameter {quote_input(name)} is unknown. "
+                f"This route takes: {', '.join(cls.model_fields) or 'none'}."
+            )
+        return values
+
+
+class ClaimQuery(QueryModel):
+    target_far: float | None = Field(
+        None, description="A false accept rate no higher than FACEVERIFY_TARGET_FAR."
+    )
+
+
+class IdentifyQuery(ClaimQuery):
+    limit: int = Field(5, description="The number of candidates, from 1 to 1,000.")
+
+
+class EnrollQuery(QueryModel):
+    replace: bool = Field(False, description="Replace the stored references.")
+    force: bool = Field(False, description="Override `face_mismatch` and `duplicate_face`.")
+
+
+class PageQuery(QueryModel):
+    cursor: str | None = Field(None, description="The previous page's `next_cursor`.")
+    limit: int = Field(100, description="The page size, from 1 to 1,000.")
+
+
+class ClientsQuery(PageQuery):
+    search: str | None = Field(None, description="Text that the id must contain.")
+
+
+class AttemptsQuery(PageQuery):
+    client_id: str | None = None
+    action: Action | None = None
+    outcome: Outcome | None = None
+    key_name: str | None = None
+    since: Time = None
+    until: Time = None
 
 
 class Point(BaseModel):
@@ -49,34 +87,6 @@ class DetectedFace(BaseModel):
 
 class DetectResponse(BaseModel):
     faces: list[DetectedFace]
-
-
-class ClientResponse(BaseModel):
-    client_id: str
-    reference_count: int
-    created_at: datetime
-    updated_at: datetime
-    failed_attempt_count: int
-    locked_until: datetime | None
-    images: list[ReferenceImage]
-    threshold: Score = None
-    threshold_source: str
-
-
-class AttemptEntry(BaseModel):
-    attempt_id: str
-    created_at: datetime
-    action: Action
-    outcome: Outcome
-    client_id: str | None
-    key_name: str
-    similarity: Score = None
-    threshold: Score = None
-
-
-class AttemptsResponse(BaseModel):
-    attempts: list[AttemptEntry]
-    next_cursor: str | None
 
 
 class KeyResponse(BaseModel):

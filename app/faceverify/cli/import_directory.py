@@ -6,11 +6,11 @@ from typing import Annotated
 import typer
 
 from faceverify.errors import DatasetError
+lazy from faceverify.administration.directory_import import import_images
+lazy from faceverify.administration.import_target import open_import_target
+lazy from faceverify.administration.startup import describe_store
 lazy from faceverify.cli.output import create_progress, error_console, report_skipped
 lazy from faceverify.datasets.directory import scan_directory
-lazy from faceverify.service.directory_import import import_images
-lazy from faceverify.service.import_target import open_import_target
-lazy from faceverify.service.startup import describe_store
 lazy from faceverify.settings import load_settings
 
 
@@ -40,13 +40,13 @@ def import_directory(
     skipped_count = len(dataset.skipped)
     if dataset.images:
         with (
-            open_import_target(settings, dry_run=dry_run) as context,
+            open_import_target(settings, dry_run=dry_run) as service,
             create_progress() as progress,
         ):
             if not dry_run:
-                error_console.print("\n".join(describe_store(context.store)))
+                error_console.print("\n".join(describe_store(service.store)))
             task = progress.add_task("Importing", total=len(dataset.images))
-            for client in import_images(context, dataset.images, force=force):
+            for client in import_images(service, dataset.images, force=force):
                 for file in client.skipped:
                     report_skipped(file.path, file.reason)
                 client_count += client.added_count > 0

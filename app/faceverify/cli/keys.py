@@ -6,9 +6,9 @@ from typing import Annotated
 import typer
 
 from faceverify.service.principal import DEFAULT_MAX_FAILURES_PER_MINUTE, Scope
+lazy from faceverify.administration.startup import describe_store
 lazy from faceverify.cli.output import error_console
 lazy from faceverify.service.api_keys import create_api_key, list_api_keys, revoke_api_key
-lazy from faceverify.service.startup import describe_store
 lazy from faceverify.settings import load_settings
 lazy from faceverify.storage.store import open_store
 

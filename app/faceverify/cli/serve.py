@@ -6,9 +6,8 @@ lazy import shlex
 
 import typer
 
-lazy from faceverify.api.server.launch import open_listener, run_server
-lazy from faceverify.api.server.options import ServerOptions
-lazy from faceverify.api.server.sizing import choose_concurrency, count_cpus
+lazy from faceverify.api.server import Concurrency, choose_concurrency, open_listener, run_server
+lazy from faceverify.cpus import count_cpus
 lazy from faceverify.settings import Settings, load_settings
 
 LOOPBACK_HOSTS = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -40,22 +39,23 @@ def serve_api(
     """Run the HTTP service and its web console."""
     settings = load_settings()
     settings = settings.model_copy(update={"model": model or settings.model})
-    options = ServerOptions(settings, choose_concurrency(count_cpus(), workers), root_path)
+    concurrency = choose_concurrency(count_cpus(), workers)
     with open_listener(host, port) as listener:
         url_host = LOOPBACK_HOSTS.get(host, host)
         url_host = f"[{url_host}]" if ":" in url_host else url_host
         url = f"http://{url_host}:{listener.getsockname()[1]}"
         run_server(
-            options,
+            settings,
+            concurrency,
+            root_path,
             listener,
-            print_message=lambda message: print(message, flush=True),
-            on_ready=lambda: print(format_banner(url, options), flush=True),
+            lambda text: print(text, flush=True),
+            format_banner(url, settings, concurrency),
         )
 
 
-def format_banner(url: str, options: ServerOptions) -> str:
-    concurrency = options.concurrency
-    authorization = f'-H "Authorization: Bearer {format_admin_key(options.settings)}"'
+def format_banner(url: str, settings: Settings, concurrency: Concurrency) -> str:
+    authorization = f'-H "Authorization: Bearer {format_admin_key(settings)}"'
     return (
         f"\nReady at {url} (workers: {concurrency.worker_count}, "
         f"threads each: {concurrency.thread_count}). Press Ctrl+C to stop.\n"

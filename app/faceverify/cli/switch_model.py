@@ -5,10 +5,10 @@ from typing import Annotated
 import typer
 
 from faceverify.errors import ModelError
+lazy from faceverify.administration.model_switch import ModelSwitch
 lazy from faceverify.cli.output import create_progress, error_console
 lazy from faceverify.model.loading import load_model
-lazy from faceverify.service.context import ServiceContext
-lazy from faceverify.service.model_switch import ModelSwitch
+lazy from faceverify.service.state import Service
 lazy from faceverify.settings import load_settings
 lazy from faceverify.storage.store import open_store
 
@@ -25,11 +25,11 @@ def switch_model(
     """Recompute every template with another model, from the stored crops."""
     settings = load_settings()
     with open_store(settings) as store:
-        context = ServiceContext(settings, store, load_model(model, settings.model_dir))
+        service = Service(settings, store, load_model(model, settings.model_dir))
         progress = create_progress()
         task = progress.add_task("Recomputing", total=None)
         switch = ModelSwitch(
-            context, lambda count, total: progress.update(task, completed=count, total=total)
+            service, lambda count, total: progress.update(task, completed=count, total=total)
         )
         if not switch.is_needed():
             print(f"The database already uses {model!r}. Nothing was changed.")

@@ -8,8 +8,10 @@ from collections.abc import Iterable
 
 from faceverify.errors import InvalidRequestError, UnauthorizedError
 from faceverify.service.principal import ADMIN, COMMAND_LINE, Principal, Scope
+from faceverify.service.state import Service
 from faceverify.storage.api_keys import (
     ApiKeyRow,
+    compute_key_digest,
     delete_api_key,
     insert_api_key,
     read_api_key,
@@ -20,26 +22,19 @@ from faceverify.storage.store import Store
 MAX_KEY_NAME_LENGTH = 64
 
 
-class Authenticator:
-    """Checks each key against the database, so that a revocation takes effect at once."""
-
-    def __init__(self, store: Store, admin_key: str) -> None:
-        self._store = store
-        self._admin_digest = _compute_key_digest(store, admin_key)
-
-    def authenticate_key(self, key: str) -> Principal:
-        digest = _compute_key_digest(self._store, key)
-        if hmac.compare_digest(digest, self._admin_digest):
-            return ADMIN
-        with self._store.database.connect() as connection:
-            row = read_api_key(connection, digest)
-        if row is None:
-            raise UnauthorizedError(
-                "The API key is unknown or revoked. Send 'Authorization: Bearer KEY' with the "
-                "admin key, or with a key from `faceverify keys create`."
-            )
-        scopes = frozenset(map(Scope, row.scopes.split(",")))
-        return Principal(row.name, scopes, row.max_failures_per_minute, digest)
+def authenticate_key(service: Service, key: str) -> Principal:
+    """Check `key` against the database, so that a revocation takes effect at once."""
+    digest = compute_key_digest(service.store.cipher, key)
+    if hmac.compare_digest(digest, service.admin_key_digest):
+        return ADMIN
+    row = read_api_key(service.store, digest)
+    if row is None:
+        raise UnauthorizedError(
+            "The API key is unknown or revoked. Send 'Authorization: Bearer KEY' with the "
+            "admin key, or with a key from `faceverify keys create`."
+        )
+    scopes = frozenset(map(Scope, row.scopes.split(",")))
+    return Principal(row.name, scopes, row.max_failures_per_minute, digest)
 
 
 def validate_key_name(name: str) -> str:
@@ -62,18 +57,18 @@ def create_api_key(
         raise InvalidRequestError(f"The key name {name!r} is reserved. Choose another name.")
     key = f"fv_{secrets.token_hex(32)}"
     row = ApiKeyRow(name, ",".join(sorted(set(scopes))), max_failures_per_minute, time.time())
-    with store.database.begin_write() as connection:
-        if any(existing.name == name for existing in read_api_keys(connection)):
+    with store.begin_write() as transaction:
+        if any(existing.name == name for existing in read_api_keys(transaction)):
             raise InvalidRequestError(
                 f"A key named {name!r} exists. Choose another name, or revoke that key first."
             )
-        insert_api_key(connection, _compute_key_digest(store, key), row)
+        insert_api_key(transaction, key, row)
     return key
 
 
 def list_api_keys(store: Store) -> list[ApiKeyRow]:
-    with store.database.connect() as connection:
-        return read_api_keys(connection)
+    with store.begin_snapshot() as transaction:
+        return read_api_keys(transaction)
 
 
 def revoke_api_key(store: Store, name: str) -> None:
@@ -83,10 +78,6 @@ def revoke_api_key(store: Store, name: str) -> None:
             "The admin key is not in the database. To change it, replace its file or "
             "FACEVERIFY_ADMIN_KEY, and restart the service."
         )
-    with store.database.begin_write() as connection:
-        if not delete_api_key(connection, name):
+    with store.begin_write() as transaction:
+        if not delete_api_key(transaction, name):
             raise InvalidRequestError(f"No key is named {name!r}. See `faceverify keys list`.")
-
-
-def _compute_key_digest(store: Store, key: str) -> bytes:
-    return store.cipher.compute_digest(key.encode(errors="surrogatepass"), "api_key")

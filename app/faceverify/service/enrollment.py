@@ -1,34 +1,29 @@
 """Enrollment, as one transaction."""
 
-import time
-import uuid
 from collections.abc import Sequence
 
-from sqlalchemy import Connection
-
+from faceverify.client_ids import normalize_client_id
 from faceverify.decision.rule import Client
 from faceverify.errors import DuplicateFaceError, ImageError, InvalidRequestError
-from faceverify.service.attempt_log import record_attempt
-from faceverify.service.client_management import describe_reference
-from faceverify.service.context import ServiceContext
+from faceverify.service.attempts import record_attempt
+from faceverify.service.claims import begin_attempt
+from faceverify.service.clients import describe_reference
 from faceverify.service.enrollment_plan import (
     EnrollmentPlan,
     EnrollmentRequest,
     plan_enrollment,
     prepare_image,
 )
-from faceverify.service.failure_limits import check_key_limit, count_key_failure
+from faceverify.service.failure_limits import count_key_failure
 from faceverify.service.principal import Principal, Scope
 from faceverify.service.results import Action, Enrollment, Outcome
-from faceverify.service.timing import StageTimer
-from faceverify.storage.claims import delete_lockout, read_claim_state
-from faceverify.storage.client_changes import (
-    delete_references,
-    insert_client,
-    insert_crop,
-    insert_reference,
-)
-from faceverify.storage.client_queries import ReferenceRow
+from faceverify.service.state import Service
+from faceverify.service.timing import measure_stage
+from faceverify.storage.claims import delete_lockout
+from faceverify.storage.clients import insert_client, publish_change
+from faceverify.storage.database import WriteMode
+from faceverify.storage.references import ReferenceRow, delete_references, insert_reference
+from faceverify.storage.store import Transaction
 
 MAX_IMAGES_PER_REQUEST = 10
 
@@ -41,18 +36,19 @@ class DuplicateClientError(DuplicateFaceError):
             "client, or ?force=true if they are different people."
         )
         self.other_client_id = other_client_id
+        self.details = {"other_client_id": other_client_id} if other_client_id else {}
 
 
 def enroll_client(
-    context: ServiceContext,
+    service: Service,
     principal: Principal,
     client_id: str,
     images: Sequence[bytes],
     *,
-    replace: bool,
-    force: bool,
-    timer: StageTimer,
+    replace: bool = False,
+    force: bool = False,
 ) -> Enrollment:
+    client_id = normalize_client_id(client_id)
     if force:
         principal.require_scope(Scope.MANAGE, "force=true")
     if not 1 <= len(images) <= MAX_IMAGES_PER_REQUEST:
@@ -62,49 +58,49 @@ def enroll_client(
     prepared = []
     for index, image in enumerate(images):
         try:
-            with timer.measure_stage("image"):
-                prepared.append(prepare_image(context, client_id, image))
+            with measure_stage("image"):
+                prepared.append(prepare_image(service, client_id, image))
         except ImageError as error:
-            raise type(error)(f"images[{index}]: {error}") from error
+            error.args, error.details = (f"images[{index}]: {error}",), {"image_index": index}
+            raise
     request = EnrollmentRequest(principal, client_id, prepared, replace, force)
-    plan, rows = store_enrollment(context, request, timer)
+    plan, rows = store_enrollment(service, request)
     threshold = None
     if Scope.SCORES in principal.scopes:
-        with timer.measure_stage("decision"):
-            client, target_far = Client(client_id, plan.references), context.settings.target_far
-            threshold = context.load_rule().compute_threshold(client, target_far).value
+        with measure_stage("decision"), service.store.begin_snapshot() as transaction:
+            rule, client = (
+                service.gallery.load_rule(transaction),
+                Client(client_id, plan.references),
+            )
+            threshold = rule.compute_threshold(client, service.settings.target_far).value
     references = {row.image_digest: describe_reference(row) for row in rows}
     return Enrollment(client_id, tuple(references[image.digest] for image in prepared), threshold)
 
 
 def store_enrollment(
-    context: ServiceContext, request: EnrollmentRequest, timer: StageTimer
+    service: Service, request: EnrollmentRequest
 ) -> tuple[EnrollmentPlan, list[ReferenceRow]]:
     """Return the plan that was applied, and the client's references after it."""
     principal, client_id = request.principal, request.client_id
-    client_hash = context.store.cipher.hash_client_id(client_id)
-    # The search for duplicates runs without the lock, and again only if a client changed since.
-    with timer.measure_stage("decision"), context.begin_snapshot() as (connection, deployment):
-        plan = plan_enrollment(context, connection, deployment, request)
-    with timer.measure_stage("database"):
-        with context.begin_write(client_hash) as (connection, deployment):
-            state = read_claim_state(connection, client_hash, principal.key_digest)
-            check_key_limit(principal, state.key_failure_times)
-            if deployment.change_sequence != plan.change_sequence:
-                plan = plan_enrollment(context, connection, deployment, request)
-            rows = plan.kept
-            if plan.duplicate_client_id is not None:
-                count_key_failure(connection, principal)
-            elif plan.added or plan.removed:
-                rows = rows + _apply_plan(context, connection, client_id, client_hash, plan)
-            if plan.added or plan.removed:
-                outcome = _get_outcome(request, plan)
-                record_attempt(context, connection, principal, Action.ENROLL, outcome, client_id)
+    with measure_stage("decision"), service.store.begin_snapshot() as transaction:
+        plan = plan_enrollment(service, transaction, request)
+    with begin_attempt(service, principal, client_id, mode=WriteMode.DURABLE) as (transaction, _):
+        # Any client's change can make a duplicate, so a retry without the lock might never end.
+        if transaction.deployment.change_sequence != plan.change_sequence:
+            plan = plan_enrollment(service, transaction, request)
+        rows = plan.kept
         if plan.duplicate_client_id is not None:
-            other_id = plan.duplicate_client_id if principal.may_know_client_ids else None
-            raise DuplicateClientError(client_id, other_id)
-        if plan.removed:
-            context.erase_deleted_bytes()
+            count_key_failure(transaction, principal)
+        elif plan.added or plan.removed:
+            rows = rows + _apply_plan(service, transaction, client_id, plan)
+        if plan.added or plan.removed:
+            outcome = _get_outcome(request, plan)
+            record_attempt(service, transaction, principal, Action.ENROLL, outcome, client_id)
+    if plan.duplicate_client_id is not None:
+        other_id = plan.duplicate_client_id if principal.may_know_client_ids else None
+        raise DuplicateClientError(client_id, other_id)
+    if plan.removed:
+        service.store.database.erase_deleted_bytes()
     return plan, rows
 
 
@@ -117,29 +113,17 @@ def _get_outcome(request: EnrollmentRequest, plan: EnrollmentPlan) -> Outcome:
 
 
 def _apply_plan(
-    context: ServiceContext,
-    connection: Connection,
-    client_id: str,
-    client_hash: int,
-    plan: EnrollmentPlan,
+    service: Service, transaction: Transaction, client_id: str, plan: EnrollmentPlan
 ) -> list[ReferenceRow]:
     """Write the plan's changes, and return the added references."""
-    codec = context.codec
     is_new = not plan.kept and not plan.removed
     if is_new:
-        insert_client(connection, client_hash, client_id)
+        insert_client(transaction, client_id)
         # Claims on the id before it was enrolled do not count against its owner.
-        delete_lockout(connection, client_hash)
-    delete_references(connection, [row.image_id for row in plan.removed])
-    rows = []
-    for image in plan.added:
-        image_id = str(uuid.uuid7())
-        template = codec.encrypt_reference(client_id, image_id, image.template)
-        issues = ",".join(image.quality_issues)
-        rows.append(ReferenceRow(image_id, image.digest, issues, time.time(), template))
-        insert_reference(connection, client_hash, rows[-1])
-        if image.crop is not None:
-            crop = codec.encrypt_crop(client_id, image_id, image.crop)
-            insert_crop(connection, image_id, crop, is_aligned=context.model.extractor.aligned)
-    context.publish_change(connection, client_hash, plan.references, int(is_new))
+        delete_lockout(transaction, client_id)
+    delete_references(transaction, [row.image_id for row in plan.removed])
+    rows = [insert_reference(transaction, client_id, reference) for reference in plan.added]
+    publish_change(
+        transaction, client_id, plan.references, service.gallery.sample_size, int(is_new)
+    )
     return rows

@@ -4,44 +4,41 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from sqlalchemy import Connection
 
 from faceverify.arrays import FloatArray
 from faceverify.errors import FaceMismatchError, TooManyReferencesError
-from faceverify.service.context import ServiceContext
 from faceverify.service.principal import Principal, Scope
-from faceverify.storage.client_queries import ReferenceRow, read_references
-from faceverify.storage.deployment import DeploymentRow
+from faceverify.service.state import Service
+from faceverify.storage.references import (
+    NewReference,
+    ReferenceRow,
+    compute_image_digest,
+    decrypt_templates,
+    read_references,
+)
+from faceverify.storage.store import Transaction
 
 MAX_REFERENCE_COUNT = 50
 DUPLICATE_SHORTLIST_SIZE = 8
-
-
-@dataclass(frozen=True, eq=False)
-class PreparedImage:
-    digest: bytes
-    template: FloatArray
-    quality_issues: tuple[str, ...]
-    crop: bytes | None
 
 
 @dataclass(frozen=True)
 class EnrollmentRequest:
     principal: Principal
     client_id: str
-    images: Sequence[PreparedImage]
+    images: Sequence[NewReference]
     replace: bool = False
     force: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class EnrollmentPlan:
-    """It holds until the deployment's `change_sequence` moves on."""
+    """It holds until the deployment's `change_sequence` changes."""
 
     change_sequence: int
     kept: list[ReferenceRow]
     removed: list[ReferenceRow]
-    added: list[PreparedImage]
+    added: list[NewReference]
     references: FloatArray  # (len(kept) + len(added), d)
     duplicate_client_id: str | None
 
@@ -53,26 +50,25 @@ class MismatchedImageError(FaceMismatchError):
             f"{client_id!r}. Remove it, or use ?force=true if it is the same person."
         )
         self.image_index = image_index
+        self.details = {"image_index": image_index}
 
 
-def prepare_image(context: ServiceContext, client_id: str, image: bytes) -> PreparedImage:
-    face = context.model.extractor.reader.read_face(image)
-    return PreparedImage(
-        context.codec.compute_image_digest(client_id, image),
-        context.model.create_face_template(face),
+def prepare_image(service: Service, client_id: str, image: bytes) -> NewReference:
+    face = service.model.extractor.reader.read_face(image)
+    return NewReference(
+        compute_image_digest(service.store.cipher, client_id, image),
+        service.model.create_face_template(face),
         face.assess_quality(),
-        face.encode_crop() if context.settings.save_face_crops else None,
+        face.encode_crop() if service.settings.save_face_crops else None,
+        service.model.extractor.aligned,
     )
 
 
 def plan_enrollment(
-    context: ServiceContext,
-    connection: Connection,
-    deployment: DeploymentRow,
-    request: EnrollmentRequest,
+    service: Service, transaction: Transaction, request: EnrollmentRequest
 ) -> EnrollmentPlan:
-    client_id = request.client_id
-    stored = read_references(connection, context.store.cipher.hash_client_id(client_id))
+    client_id, deployment = request.client_id, transaction.deployment
+    stored = read_references(transaction, client_id)
     images = {image.digest: image for image in request.images}
     kept = [row for row in stored if not request.replace or row.image_digest in images]
     removed = [row for row in stored if row not in kept]
@@ -86,17 +82,17 @@ def plan_enrollment(
             f"client_id {client_id!r} has {len(kept)} references, and {len(added)} more would "
             f"exceed the limit of {MAX_REFERENCE_COUNT}. Delete some, or use ?replace=true."
         )
-    kept_templates = list(decrypt_templates(context, client_id, kept)) if kept else []
+    kept_templates = list(decrypt_templates(transaction, client_id, kept)) if kept else []
     references = np.array([*kept_templates, *(image.template for image in added)], np.float32)
     old_templates, new_templates = references[: len(kept)], references[len(kept) :]
     duplicate_client_id = None
     if added and not request.force:
-        rule = context.gallery.load_rule(connection, deployment)
+        rule = service.gallery.load_rule(transaction)
         if (index := rule.find_mismatch(new_templates, old_templates)) is not None:
             raise MismatchedImageError(client_id, request.images.index(added[index]))
-        if context.settings.reject_duplicate_faces:
-            shortlist = context.gallery.load_shortlist(
-                connection, deployment, new_templates, DUPLICATE_SHORTLIST_SIZE
+        if service.settings.reject_duplicate_faces:
+            shortlist = service.gallery.load_shortlist(
+                transaction, new_templates, DUPLICATE_SHORTLIST_SIZE
             )
             others = [client for client in shortlist if client.client_id != client_id]
             duplicate_client_id = rule.find_duplicate(
@@ -104,12 +100,4 @@ def plan_enrollment(
             )
     return EnrollmentPlan(
         deployment.change_sequence, kept, removed, added, references, duplicate_client_id
-    )
-
-
-def decrypt_templates(
-    context: ServiceContext, client_id: str, rows: Sequence[ReferenceRow]
-) -> FloatArray:
-    return context.codec.decrypt_references(
-        client_id, ((row.image_id, row.encrypted_template) for row in rows)
     )

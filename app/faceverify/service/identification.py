@@ -1,72 +1,65 @@
-"""Identification: whose face is this?"""
+"""One-to-many decisions: a probe against all clients."""
 
-from faceverify.decision.rule import Identification
-from faceverify.service.attempt_log import record_attempt
-from faceverify.service.context import ServiceContext
-from faceverify.service.failure_limits import check_key_limit, count_key_failure
+from faceverify.service.attempts import record_attempt
+from faceverify.service.claims import (
+    begin_attempt,
+    choose_target_far,
+    record_refusals,
+    retry_stale_reads,
+)
+from faceverify.service.failure_limits import count_key_failure, find_lock_end
+from faceverify.service.paging import validate_limit
 from faceverify.service.principal import Principal, Scope
 from faceverify.service.results import Action, IdentificationResult, Outcome
-from faceverify.service.timing import StageTimer
-from faceverify.storage.claims import read_claim_state
-from faceverify.storage.database import WriteMode
+from faceverify.service.state import Service
+from faceverify.service.timing import measure_stage
 
 # Mean templates rank clients only roughly, so more than `limit` are rescored exactly.
 MIN_SHORTLIST_SIZE = 64
 
 
+@retry_stale_reads
 def identify_face(
-    context: ServiceContext,
+    service: Service,
     principal: Principal,
     image: bytes,
-    limit: int,
-    target_far: float,
-    timer: StageTimer,
+    *,
+    limit: int = 5,
+    target_far: float | None = None,
 ) -> IdentificationResult:
+    validate_limit(limit)
+    target_far = choose_target_far(service, target_far)
     # Only the best candidate can match, and a key without `scores` sees no other.
     limit = limit if Scope.SCORES in principal.scopes else 1
-    with timer.measure_stage("image"):
-        probe = context.model.create_template(image)
-    while True:
-        with timer.measure_stage("decision"), context.begin_snapshot() as (connection, deployment):
-            rule = context.gallery.load_rule(connection, deployment)
-            shortlist = context.gallery.load_shortlist(
-                connection, deployment, probe[None], max(2 * limit, MIN_SHORTLIST_SIZE)
-            )
-        with timer.measure_stage("decision"):
-            identification = rule.identify_probe(
+    with record_refusals(service, principal, Action.IDENTIFY, None):
+        with measure_stage("image"):
+            probe = service.model.create_template(image)
+        with measure_stage("decision"):
+            with service.store.begin_snapshot() as transaction:
+                deployment = transaction.deployment
+                rule = service.gallery.load_rule(transaction)
+                shortlist = service.gallery.load_shortlist(
+                    transaction, probe[None], max(2 * limit, MIN_SHORTLIST_SIZE)
+                )
+            result = rule.identify_probe(
                 shortlist, probe, target_far, deployment.client_count, limit
             )
-        with timer.measure_stage("database"):
-            attempt_id = _record_identification(
-                context, principal, identification, deployment.change_sequence
+        client_id, read_sequence = result.matched_client_id, deployment.change_sequence
+        best = result.candidates[0] if result.candidates else None
+        scores = (float(best.similarity), float(best.threshold)) if best else (None, None)
+        with begin_attempt(service, principal, client_id, read_sequence) as (transaction, state):
+            if client_id is None:
+                outcome = Outcome.UNMATCHED
+            elif find_lock_end(service.settings, state.failure_count, state.failed_at):
+                # Answered as no match: a 429 would confirm the face to someone who is guessing.
+                outcome = Outcome.CLIENT_LOCKED
+            else:
+                outcome = Outcome.MATCHED
+            if outcome is not Outcome.MATCHED:
+                count_key_failure(transaction, principal)
+            attempt_id = record_attempt(
+                service, transaction, principal, Action.IDENTIFY, outcome, client_id, *scores
             )
-        if attempt_id is not None:
-            candidates = principal.redact_score(identification.candidates)
-            return IdentificationResult(identification.matched_client_id, attempt_id, candidates)
-
-
-def _record_identification(
-    context: ServiceContext, principal: Principal, result: Identification, change_sequence: int
-) -> str | None:
-    """Return the attempt_id, or None if the matched client changed after `change_sequence`."""
-    client_id = result.matched_client_id
-    client_hash = None if client_id is None else context.store.cipher.hash_client_id(client_id)
-    best = result.candidates[0] if result.candidates else None
-    with context.database.begin_write(WriteMode.CLAIM, client_hash) as connection:
-        state = read_claim_state(connection, client_hash, principal.key_digest)
-        context.check_deployment(state.deployment)
-        check_key_limit(principal, state.key_failure_times)
-        if client_id is None:
-            count_key_failure(connection, principal)
-        elif state.client_sequence is None or state.client_sequence > change_sequence:
-            return None
-        return record_attempt(
-            context,
-            connection,
-            principal,
-            Action.IDENTIFY,
-            Outcome.UNMATCHED if client_id is None else Outcome.MATCHED,
-            client_id,
-            float(best.similarity) if best else None,
-            float(best.threshold) if best else None,
-        )
+    matched_client_id = client_id if outcome is Outcome.MATCHED else None
+    candidates = principal.redact_score(result.candidates)
+    return IdentificationResult(matched_client_id, attempt_id, candidates)

@@ -32,9 +32,10 @@ class Principal:
     def require_scope(self, scope: Scope, operation: str = "This request") -> None:
         """Raise `ForbiddenError` unless the key has `scope`."""
         if scope not in self.scopes:
+            scopes = ",".join(item for item in Scope if item in {*self.scopes, scope})
             raise ForbiddenError(
                 f"{operation} needs the scope '{scope}', which the key {self.key_name!r} lacks. "
-                f"Create a key with: faceverify keys create NAME --scopes {scope}"
+                f"Create a key with: faceverify keys create NAME --scopes {scopes}"
             )
 
     def redact_score[T](self, value: T) -> T | None:

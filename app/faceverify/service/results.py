@@ -1,14 +1,17 @@
-"""What the service returns.
-
-Every `similarity`, `threshold` and `candidates` is None for a key without the `scores` scope.
-Times are in UTC.
-"""
+"""What the service returns, which is also what the API sends. Times are in UTC."""
 
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
 
 from faceverify.decision.rule import Candidate
+
+# None for a key without the `scores` scope, and then omitted from the response.
+_REDACTED = Field(exclude_if=lambda value: value is None, description="Needs the `scores` scope.")
+Score = Annotated[float | None, _REDACTED]
 
 
 class Action(StrEnum):
@@ -21,10 +24,15 @@ class Action(StrEnum):
 
 
 class Outcome(StrEnum):
+    """The result of an attempt. A refused claim has the code of its error."""
+
     VERIFIED = "verified"
     REJECTED = "rejected"
     CLIENT_LOCKED = "client_locked"
     CLIENT_NOT_FOUND = "client_not_found"
+    RATE_LIMITED = "rate_limited"
+    INVALID_IMAGE = "invalid_image"
+    PAYLOAD_TOO_LARGE = "payload_too_large"
     NO_FACE = "no_face"
     MULTIPLE_FACES = "multiple_faces"
     FACE_TOO_SMALL = "face_too_small"
@@ -51,15 +59,15 @@ class Enrollment:
 
     client_id: str
     images: tuple[ReferenceImage, ...]
-    threshold: float | None
+    threshold: Score
 
 
 @dataclass(frozen=True)
 class Verification:
     client_id: str
     verified: bool
-    similarity: float | None
-    threshold: float | None
+    similarity: Score
+    threshold: Score
     attempt_id: str
 
 
@@ -67,7 +75,7 @@ class Verification:
 class IdentificationResult:
     matched_client_id: str | None
     attempt_id: str
-    candidates: tuple[Candidate, ...] | None
+    candidates: Annotated[tuple[Candidate, ...] | None, _REDACTED]
 
 
 @dataclass(frozen=True)
@@ -83,7 +91,7 @@ class ClientSummary:
 @dataclass(frozen=True)
 class ClientDetails(ClientSummary):
     images: tuple[ReferenceImage, ...]
-    threshold: float | None
+    threshold: Score
     threshold_source: str
 
 
@@ -106,8 +114,8 @@ class Attempt:
     outcome: Outcome
     client_id: str | None
     key_name: str
-    similarity: float | None
-    threshold: float | None
+    similarity: Score
+    threshold: Score
 
 
 @dataclass(frozen=True)

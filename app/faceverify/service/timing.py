@@ -2,23 +2,27 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextvars import ContextVar
 from time import perf_counter
 from typing import Literal
 
-type Stage = Literal["image", "decision", "database"]
+type Stage = Literal["upload", "image", "decision", "database"]
+
+_stage_seconds: ContextVar[dict[Stage, float]] = ContextVar("stage_seconds")
 
 
-@dataclass
-class StageTimer:
-    """Sums seconds by stage, also when the operation raises."""
+@contextmanager
+def collect_stages() -> Iterator[dict[Stage, float]]:
+    """Yield the seconds by stage that `measure_stage` adds up in this context and its copies."""
+    seconds: dict[Stage, float] = {}
+    with _stage_seconds.set(seconds):
+        yield seconds
 
-    seconds: dict[Stage, float] = field(default_factory=dict)
 
-    @contextmanager
-    def measure_stage(self, stage: Stage) -> Iterator[None]:
-        start_time = perf_counter()
-        try:
-            yield
-        finally:
-            self.seconds[stage] = self.seconds.get(stage, 0.0) + perf_counter() - start_time
+@contextmanager
+def measure_stage(stage: Stage) -> Iterator[None]:
+    seconds, start_time = _stage_seconds.get({}), perf_counter()
+    try:
+        yield
+    finally:
+        seconds[stage] = seconds.get(stage, 0.0) + perf_counter() - start_time

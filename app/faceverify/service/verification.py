@@ -1,171 +1,104 @@
-"""Claims: is this the face of that client?"""
+"""One-to-one decisions: a probe against a client, or against another image."""
 
-import time
-from dataclasses import dataclass
-
-import numpy as np
-from sqlalchemy import Connection
-
+from faceverify.client_ids import normalize_client_id
 from faceverify.decision.rule import Client
-from faceverify.errors import (
-    ClientLockedError,
-    ClientNotFoundError,
-    FaceTooSmallError,
-    FaceVerifyError,
-    MultipleFacesError,
-    NoFaceError,
-)
 from faceverify.model.similarity import Decision
-from faceverify.service.attempt_log import record_attempt
-from faceverify.service.client_management import create_not_found_error
-from faceverify.service.context import ServiceContext
-from faceverify.service.failure_limits import (
-    check_key_limit,
-    compute_retry_seconds,
-    count_key_failure,
-    find_lock_end,
+from faceverify.service.attempts import record_attempt
+from faceverify.service.claims import (
+    begin_attempt,
+    choose_target_far,
+    record_refusals,
+    retry_stale_reads,
 )
+from faceverify.service.clients import create_not_found_error
+from faceverify.service.failure_limits import check_key_limit, check_lockout, count_key_failure
 from faceverify.service.principal import Principal
 from faceverify.service.results import Action, Outcome, Verification
-from faceverify.service.timing import StageTimer
-from faceverify.storage.claims import (
-    ClaimState,
-    count_client_failure,
-    delete_lockout,
-    read_claim_state,
-    read_claim_templates,
-)
-from faceverify.storage.database import WriteMode
-
-_DECOY_REFERENCE_COUNT = 3
+from faceverify.service.state import Service
+from faceverify.service.timing import measure_stage
+from faceverify.storage.claims import ClaimState, count_client_failure, delete_lockout, read_claim
+from faceverify.storage.store import Transaction
 
 
-@dataclass(frozen=True)
-class _Claim:
-    principal: Principal
-    client_id: str
-    client_hash: int
-
-
-class Verifier:
-    def __init__(self, context: ServiceContext) -> None:
-        self._context = context
-        # An unknown id is scored against these, so that it takes as long as an enrolled one.
-        size = context.model.projection.template_size
-        self._decoy_rows = [
-            (str(index), context.codec.encrypt_reference("", str(index), template))
-            for index, template in enumerate(np.eye(_DECOY_REFERENCE_COUNT, size))
-        ]
-
-    def verify_claim(
-        self,
-        principal: Principal,
-        client_id: str,
-        image: bytes,
-        target_far: float,
-        timer: StageTimer,
-    ) -> Verification:
-        """Decide without a lock, then record the decision unless the client changed meanwhile.
-
-        The limits are checked again under the lock, which makes them exact under concurrency.
-        """
-        context, database = self._context, self._context.database
-        claim = _Claim(principal, client_id, context.store.cipher.hash_client_id(client_id))
-        while True:
-            with timer.measure_stage("database"), database.connect() as connection:
-                state, rows = read_claim_templates(
-                    connection, claim.client_hash, principal.key_digest
-                )
-            result = self._find_refusal(claim, state) or self._decide_claim(
-                claim, state, rows, image, target_far, timer
+@retry_stale_reads
+def verify_claim(
+    service: Service,
+    principal: Principal,
+    client_id: str,
+    image: bytes,
+    *,
+    target_far: float | None = None,
+) -> Verification:
+    client_id, target_far = normalize_client_id(client_id), choose_target_far(service, target_far)
+    with record_refusals(service, principal, Action.VERIFY, client_id):
+        with measure_stage("database"):
+            state, references = read_claim(
+                service.store,
+                client_id,
+                principal.key_digest,
+                service.model.projection.template_size,
             )
-            with (
-                timer.measure_stage("database"),
-                database.begin_write(WriteMode.CLAIM, claim.client_hash) as connection,
-            ):
-                current = read_claim_state(connection, claim.client_hash, principal.key_digest)
-                result = self._find_refusal(claim, current) or result
-                if current.client_sequence != state.client_sequence:
-                    continue
-                if isinstance(result, Decision):
-                    return self._record_decision(connection, claim, current, result)
-                if isinstance(result, ClientNotFoundError):
-                    count_key_failure(connection, principal)
-                outcome = Outcome(result.code)
-                record_attempt(context, connection, principal, Action.VERIFY, outcome, client_id)
-            try:
-                raise result
-            finally:
-                # Its traceback refers to this frame: the cycle would keep `image` in memory.
-                del result
+        check_key_limit(principal, state.key_failure_times)
+        _check_claim_preconditions(service, principal, client_id, state)
+        with measure_stage("image"):
+            probe = service.model.create_template(image)
+        with measure_stage("decision"):
+            rule = service.gallery.load_current_rule(service.store, state.deployment)
+            decision = rule.decide_claim(Client(client_id, references), probe, target_far)
+        read_sequence = state.deployment.change_sequence
+        with begin_attempt(service, principal, client_id, read_sequence) as (transaction, current):
+            _check_claim_preconditions(service, principal, client_id, current)
+            # An unknown id was scored against decoys.
+            result = decision if state.is_enrolled else None
+            return _record_decision(service, transaction, principal, client_id, current, result)
 
-    def _find_refusal(self, claim: _Claim, state: ClaimState) -> FaceVerifyError | None:
-        """Return an error that the log records. Raise one that it does not."""
-        self._context.check_deployment(state.deployment)
-        check_key_limit(claim.principal, state.key_failure_times)
-        if state.client_sequence is None and claim.principal.may_know_client_ids:
-            return create_not_found_error(claim.client_id)
-        max_failed_attempts = self._context.settings.max_failed_attempts
-        if lock_end := find_lock_end(state.failure_count, state.failed_at, max_failed_attempts):
-            retry_seconds = compute_retry_seconds(lock_end)
-            return ClientLockedError(
-                f"client_id {claim.client_id!r} is locked after {state.failure_count} consecutive "
-                "rejected claims. Try again after Retry-After seconds, or have it unlocked.",
-                retry_seconds,
-            )
-        return None
 
-    def _decide_claim(
-        self,
-        claim: _Claim,
-        state: ClaimState,
-        rows: list[tuple[str, bytes]],
-        image: bytes,
-        target_far: float,
-        timer: StageTimer,
-    ) -> Decision | FaceVerifyError:
-        context = self._context
-        try:
-            with timer.measure_stage("image"):
-                probe = context.model.create_template(image)
-        except (NoFaceError, MultipleFacesError, FaceTooSmallError) as error:
-            return error.copy_without_traceback()
-        with timer.measure_stage("decision"):
-            rule = context.gallery.get_cached_rule(state.deployment) or context.load_rule()
-            owner_id, rows = (claim.client_id, rows) if rows else ("", self._decoy_rows)
-            client = Client(claim.client_id, context.codec.decrypt_references(owner_id, rows))
-            decision = rule.decide_claim(client, probe, target_far)
-        return decision if owner_id else Decision(False, 0, 0)
+def compare_images(
+    service: Service, source_image: bytes, target_image: bytes, *, target_far: float | None = None
+) -> Decision:
+    target_far = choose_target_far(service, target_far)
+    # It fails if the database was switched to another model.
+    with measure_stage("database"), service.store.begin_snapshot():
+        pass
+    with measure_stage("image"):
+        return service.model.compare_images(source_image, target_image, target_far)
 
-    def _record_decision(
-        self, connection: Connection, claim: _Claim, state: ClaimState, decision: Decision
-    ) -> Verification:
-        context, principal = self._context, claim.principal
-        if not decision.verified:
-            count_key_failure(connection, principal)
-            if context.settings.max_failed_attempts:
-                count_client_failure(connection, claim.client_hash, state, time.time())
-        elif state.failure_count is not None:
-            delete_lockout(connection, claim.client_hash)
-        if state.client_sequence is None:
-            outcome, similarity, threshold = Outcome.CLIENT_NOT_FOUND, None, None
-        else:
-            outcome = Outcome.VERIFIED if decision.verified else Outcome.REJECTED
-            similarity, threshold = float(decision.similarity), float(decision.threshold)
-        attempt_id = record_attempt(
-            context,
-            connection,
-            principal,
-            Action.VERIFY,
-            outcome,
-            claim.client_id,
-            similarity,
-            threshold,
-        )
-        return Verification(
-            claim.client_id,
-            decision.verified,
-            principal.redact_score(similarity),
-            principal.redact_score(threshold),
-            attempt_id,
-        )
+
+def _check_claim_preconditions(
+    service: Service, principal: Principal, client_id: str, state: ClaimState
+) -> None:
+    if not state.is_enrolled and principal.may_know_client_ids:
+        raise create_not_found_error(client_id)
+    check_lockout(service.settings, client_id, state)
+
+
+def _record_decision(
+    service: Service,
+    transaction: Transaction,
+    principal: Principal,
+    client_id: str,
+    state: ClaimState,
+    decision: Decision | None,
+) -> Verification:
+    """Count and log a claim. `decision` is None for an unknown id, which is rejected."""
+    if decision is None:
+        outcome, similarity, threshold = Outcome.CLIENT_NOT_FOUND, None, None
+    else:
+        outcome = Outcome.VERIFIED if decision.verified else Outcome.REJECTED
+        similarity, threshold = float(decision.similarity), float(decision.threshold)
+    if outcome is not Outcome.VERIFIED:
+        count_key_failure(transaction, principal)
+        if service.settings.max_failed_attempts:
+            count_client_failure(transaction, client_id, state)
+    elif state.failure_count is not None:
+        delete_lockout(transaction, client_id)
+    attempt_id = record_attempt(
+        service, transaction, principal, Action.VERIFY, outcome, client_id, similarity, threshold
+    )
+    return Verification(
+        client_id,
+        outcome is Outcome.VERIFIED,
+        principal.redact_score(similarity),
+        principal.redact_score(threshold),
+        attempt_id,
+    )

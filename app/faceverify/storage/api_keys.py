@@ -1,11 +1,14 @@
 """API keys, stored as keyed digests, and the times of their recent failures."""
 
+import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import bindparam, select
 
-from faceverify.storage.prepared import PreparedStatement
+from faceverify.storage.encryption import Cipher
 from faceverify.storage.schema import api_keys
+from faceverify.storage.store import Store, Transaction
 
 
 class ApiKeyRow(NamedTuple):
@@ -17,40 +20,55 @@ class ApiKeyRow(NamedTuple):
 
 _SELECT_KEYS = select(*(api_keys.c[name] for name in ApiKeyRow._fields))
 _HAS_DIGEST = api_keys.c.key_digest == bindparam("target_digest")
-_SELECT_KEY = PreparedStatement(_SELECT_KEYS.where(_HAS_DIGEST))
-_LOCK_FAILURE_TIMES = PreparedStatement(
-    select(api_keys.c.failure_times).where(_HAS_DIGEST).with_for_update()
-)
-_UPDATE_FAILURE_TIMES = PreparedStatement(
-    api_keys.update().where(_HAS_DIGEST).values(failure_times=bindparam("failure_times"))
-)
+_SELECT_KEY = _SELECT_KEYS.where(_HAS_DIGEST)
+_LOCK_FAILURE_TIMES = select(api_keys.c.failure_times).where(_HAS_DIGEST).with_for_update()
+_UPDATE_KEY = api_keys.update().where(_HAS_DIGEST)
 
 
-def read_api_key(connection: Connection, key_digest: bytes) -> ApiKeyRow | None:
-    rows = _SELECT_KEY.execute(connection, target_digest=key_digest)
-    return ApiKeyRow(*rows[0]) if rows else None
+def compute_key_digest(cipher: Cipher, key: str) -> bytes:
+    return cipher.compute_digest(key.encode(errors="surrogatepass"), "api_key")
 
 
-def read_api_keys(connection: Connection) -> list[ApiKeyRow]:
-    return [ApiKeyRow(*row) for row in connection.execute(_SELECT_KEYS.order_by(api_keys.c.name))]
+def read_api_key(store: Store, key_digest: bytes) -> ApiKeyRow | None:
+    with store.database.connect() as connection:
+        row = connection.execute(_SELECT_KEY, {"target_digest": key_digest}).first()
+    return None if row is None else ApiKeyRow(*row)
 
 
-def insert_api_key(connection: Connection, key_digest: bytes, row: ApiKeyRow) -> None:
-    connection.execute(
+def read_api_keys(transaction: Transaction) -> list[ApiKeyRow]:
+    rows = transaction.connection.execute(_SELECT_KEYS.order_by(api_keys.c.name))
+    return [ApiKeyRow(*row) for row in rows]
+
+
+def insert_api_key(transaction: Transaction, key: str, row: ApiKeyRow) -> None:
+    key_digest = compute_key_digest(transaction.cipher, key)
+    transaction.connection.execute(
         api_keys.insert().values(key_digest=key_digest, failure_times=b"", **row._asdict())
     )
 
 
-def delete_api_key(connection: Connection, name: str) -> bool:
+def delete_api_key(transaction: Transaction, name: str) -> bool:
     """Return whether a key had that name."""
-    return connection.execute(api_keys.delete().where(api_keys.c.name == name)).rowcount > 0
+    statement = api_keys.delete().where(api_keys.c.name == name)
+    return transaction.connection.execute(statement).rowcount > 0
 
 
-def lock_failure_times(connection: Connection, key_digest: bytes | None) -> bytes | None:
+def decode_failure_times(data: bytes | None) -> Sequence[float] | None:
+    return None if data is None else struct.unpack(f"<{len(data) // 8}d", data)
+
+
+def lock_failure_times(
+    transaction: Transaction, key_digest: bytes | None
+) -> Sequence[float] | None:
     """Return the key's failure times, or None if it was revoked, and lock its row."""
-    rows = _LOCK_FAILURE_TIMES.execute(connection, target_digest=key_digest)
-    return rows[0][0] if rows else None
+    data = transaction.connection.scalar(_LOCK_FAILURE_TIMES, {"target_digest": key_digest})
+    return decode_failure_times(data)
 
 
-def update_failure_times(connection: Connection, key_digest: bytes | None, times: bytes) -> None:
-    _UPDATE_FAILURE_TIMES.execute(connection, target_digest=key_digest, failure_times=times)
+def update_failure_times(
+    transaction: Transaction, key_digest: bytes | None, times: Sequence[float]
+) -> None:
+    data = struct.pack(f"<{len(times)}d", *times)
+    transaction.connection.execute(
+        _UPDATE_KEY, {"target_digest": key_digest, "failure_times": data}
+    )

@@ -1,17 +1,19 @@
 """Backup and restore, streamed, between any two databases."""
 
+import re
+from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import Connection, MetaData, func, select
+from sqlalchemy import Connection, MetaData, Table, func, select
 
 from faceverify.atomic_files import write_atomically
 from faceverify.errors import BackupError
 from faceverify.settings import Settings
-from faceverify.storage.backup_format import BackupHeader, BackupReader, Frame, write_backup
-from faceverify.storage.database import WriteMode
+from faceverify.storage.backup_format import BackupHeader, BackupReader, Frame, Page, write_backup
+from faceverify.storage.database import WriteMode, locate_database
 from faceverify.storage.deployment import (
     generate_deployment_id,
     read_wrapped_key,
@@ -19,7 +21,6 @@ from faceverify.storage.deployment import (
 )
 from faceverify.storage.encryption import Cipher, unwrap_cipher
 from faceverify.storage.key_files import locate_key
-from faceverify.storage.location import locate_database, open_database
 from faceverify.storage.migrations import (
     read_schema_revision,
     run_migrations,
@@ -27,8 +28,9 @@ from faceverify.storage.migrations import (
     version_table,
 )
 from faceverify.storage.schema import SCHEMA_REVISION, api_keys, attempts, clients, metadata
-from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store
-from faceverify.storage.table_copy import insert_page, read_table_pages
+from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store, open_database
+
+_PAGE_SIZE = 500
 
 
 @dataclass(frozen=True)
@@ -92,13 +94,26 @@ def restore_backup(settings: Settings, path: Path) -> BackupSummary:
         raise BackupError(f"Cannot read the backup {path}: {error.strerror}.") from error
 
 
+def read_table_pages(connection: Connection, table: Table) -> Iterator[Page]:
+    """Yield all rows, with their values in the order of `table.columns`."""
+    [key] = table.primary_key
+    query = table.select().order_by(key).limit(_PAGE_SIZE)
+    rows = connection.execute(query).all()
+    while rows:
+        yield rows
+        rows = connection.execute(query.where(key > getattr(rows[-1], key.name))).all()
+
+
+def insert_page(connection: Connection, table: Table, columns: Sequence[str], page: Page) -> None:
+    connection.execute(table.insert(), [dict(zip(columns, row, strict=True)) for row in page])
+
+
 def _check_replaceable(store: Store, path: Path) -> None:
     if not path.exists():
         return
     # Closing one of SQLite's own files would drop this process's locks on it.
-    is_database_file = str(path.resolve()).removesuffix("-wal").removesuffix("-shm") == str(
-        Path(store.database.location).resolve()
-    )
+    base_path = Path(re.sub("-(wal|shm|lock)$", "", str(path.resolve())))
+    is_database_file = base_path == Path(store.database.location).resolve()
     if path.is_file() and not is_database_file:
         if not path.stat().st_size:
             return

@@ -9,13 +9,14 @@ import hashlib
 import io
 import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import BinaryIO, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from faceverify.errors import BackupError, DamagedRecordError
 from faceverify.storage.encryption import Cipher
-from faceverify.storage.table_copy import Page
+
+type Page = Sequence[Sequence[Any]]
 
 FORMAT_VERSION = 1
 _SIGNATURE = b"faceverify backup\n"

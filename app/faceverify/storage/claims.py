@@ -1,87 +1,128 @@
 """All that a claim reads, in one statement, and the lockout counts that it writes."""
 
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
-from sqlalchemy import Connection, bindparam, select
+import numpy as np
+from sqlalchemy import bindparam, select
 
+from faceverify.arrays import FloatArray
+from faceverify.storage.api_keys import decode_failure_times
+from faceverify.storage.database import WriteMode
 from faceverify.storage.deployment import DEPLOYMENT_COLUMNS, DeploymentRow
-from faceverify.storage.prepared import PreparedStatement
-from faceverify.storage.schema import api_keys, clients, deployment, lockouts, reference_images
+from faceverify.storage.encryption import TemplateCodec
+from faceverify.storage.schema import (
+    api_keys,
+    clients,
+    deployment,
+    lockouts,
+    mean_templates,
+    reference_images,
+)
+from faceverify.storage.store import Store, Transaction
+
+_DECOY_REFERENCE_COUNT = 3
 
 
 class ClaimState(NamedTuple):
-    """A field is None if the client, its lockout or the API key has no row."""
+    """A field is None if the lockout or the API key has no row, or the id was never enrolled."""
 
     deployment: DeploymentRow
+    key_failure_times: Sequence[float] | None
+    is_enrolled: bool
     client_sequence: int | None
+    """The deployment's change_sequence at the client's last change, or at its deletion."""
     failure_count: int | None
     failed_at: float | None
-    key_failure_times: bytes | None
 
 
 _HASH = bindparam("target_hash", type_=clients.c.client_hash.type)
-_STATE = (
+# The columns are in the order of ClaimState's fields.
+_SELECT_STATE = (
     select(
         *DEPLOYMENT_COLUMNS,
-        clients.c.change_sequence,
+        api_keys.c.failure_times,
+        clients.c.client_hash.is_not(None),
+        mean_templates.c.change_sequence,
         lockouts.c.failure_count,
         lockouts.c.failed_at,
-        api_keys.c.failure_times,
     )
     .outerjoin_from(deployment, clients, clients.c.client_hash == _HASH)
+    .outerjoin_from(deployment, mean_templates, mean_templates.c.client_hash == _HASH)
     .outerjoin_from(deployment, lockouts, lockouts.c.client_hash == _HASH)
     .outerjoin_from(deployment, api_keys, api_keys.c.key_digest == bindparam("key_digest"))
 )
-_SELECT_STATE = PreparedStatement(_STATE)
-_SELECT_STATE_AND_TEMPLATES = PreparedStatement(
-    _STATE.add_columns(
-        reference_images.c.image_id, reference_images.c.encrypted_template
-    ).outerjoin_from(deployment, reference_images, reference_images.c.client_hash == _HASH)
-)
-_LOCKOUT_VALUES: dict[str, Any] = {name: bindparam(name) for name in ("failure_count", "failed_at")}
-_INSERT_LOCKOUT = PreparedStatement(lockouts.insert().values(client_hash=_HASH, **_LOCKOUT_VALUES))
-_UPDATE_LOCKOUT = PreparedStatement(
-    lockouts.update().where(lockouts.c.client_hash == _HASH).values(**_LOCKOUT_VALUES)
-)
-_DELETE_LOCKOUT = PreparedStatement(lockouts.delete().where(lockouts.c.client_hash == _HASH))
+_SELECT_STATE_AND_TEMPLATES = _SELECT_STATE.add_columns(
+    reference_images.c.image_id, reference_images.c.encrypted_template
+).outerjoin_from(deployment, reference_images, reference_images.c.client_hash == _HASH)
+_INSERT_LOCKOUT = lockouts.insert().values(client_hash=_HASH)
+_UPDATE_LOCKOUT = lockouts.update().where(lockouts.c.client_hash == _HASH)
+_DELETE_LOCKOUT = lockouts.delete().where(lockouts.c.client_hash == _HASH)
 
 
-def read_claim_state(
-    connection: Connection, client_hash: int | None, key_digest: bytes | None
-) -> ClaimState:
-    [row] = _SELECT_STATE.execute(connection, target_hash=client_hash, key_digest=key_digest)
-    return _parse_state(row)
+def read_claim(
+    store: Store, client_id: str, key_digest: bytes | None, template_size: int
+) -> tuple[ClaimState, FloatArray]:
+    """Return the state and the client's (n, d) references, without a lock.
+
+    An unknown id gets decoy references, so that its claim takes as long as an enrolled one's.
+    """
+    parameters = {"target_hash": store.cipher.hash_client_id(client_id), "key_digest": key_digest}
+    with store.database.connect() as connection:
+        rows = connection.execute(_SELECT_STATE_AND_TEMPLATES, parameters).all()
+        state = _parse_state(rows[0][:-2])
+        codec = store.create_transaction(connection, state.deployment).codec
+    if rows[0][-1] is None:
+        state = state._replace(is_enrolled=False)
+        return state, codec.decrypt_references("", _create_decoy_rows(codec, template_size))
+    return state, codec.decrypt_references(client_id, [(row[-2], row[-1]) for row in rows])
 
 
-def read_claim_templates(
-    connection: Connection, client_hash: int, key_digest: bytes | None
-) -> tuple[ClaimState, list[tuple[str, bytes]]]:
-    """Return the state, and the client's (image_id, encrypted template) pairs."""
-    rows = _SELECT_STATE_AND_TEMPLATES.execute(
-        connection, target_hash=client_hash, key_digest=key_digest
-    )
-    return _parse_state(rows[0][:-2]), [row[-2:] for row in rows if row[-1] is not None]
+@contextmanager
+def lock_claim(
+    store: Store, client_id: str | None, key_digest: bytes | None, mode: WriteMode
+) -> Iterator[tuple[Transaction, ClaimState]]:
+    """Yield a write transaction that excludes the others on `client_id`, and the state in it."""
+    client_hash = None if client_id is None else store.cipher.hash_client_id(client_id)
+    with store.database.begin_write(mode, client_hash) as connection:
+        parameters = {"target_hash": client_hash, "key_digest": key_digest}
+        state = _parse_state(connection.execute(_SELECT_STATE, parameters).one())
+        yield store.create_transaction(connection, state.deployment), state
 
 
-def _parse_state(row: tuple[Any, ...]) -> ClaimState:
-    split = len(DEPLOYMENT_COLUMNS)
-    return ClaimState(DeploymentRow(*row[:split]), *row[split:])
-
-
-def count_client_failure(
-    connection: Connection, client_hash: int, state: ClaimState, now: float
-) -> None:
+def count_client_failure(transaction: Transaction, client_id: str, state: ClaimState) -> None:
     """Add one to the failure count in `state`, which this transaction read."""
-    statement = _INSERT_LOCKOUT if state.failure_count is None else _UPDATE_LOCKOUT
-    failure_count = (state.failure_count or 0) + 1
-    statement.execute(
-        connection, target_hash=client_hash, failure_count=failure_count, failed_at=now
+    transaction.connection.execute(
+        _INSERT_LOCKOUT if state.failure_count is None else _UPDATE_LOCKOUT,
+        {
+            "target_hash": transaction.cipher.hash_client_id(client_id),
+            "failure_count": (state.failure_count or 0) + 1,
+            "failed_at": time.time(),
+        },
     )
 
 
-def delete_lockout(connection: Connection, client_hash: int) -> None:
-    _DELETE_LOCKOUT.execute(connection, target_hash=client_hash)
+def delete_lockout(transaction: Transaction, client_id: str) -> None:
+    client_hash = transaction.cipher.hash_client_id(client_id)
+    transaction.connection.execute(_DELETE_LOCKOUT, {"target_hash": client_hash})
 
 
-def delete_old_lockouts(connection: Connection, before: float) -> None:
-    connection.execute(lockouts.delete().where(lockouts.c.failed_at < before))
+def delete_old_lockouts(transaction: Transaction, before: float) -> None:
+    transaction.connection.execute(lockouts.delete().where(lockouts.c.failed_at < before))
+
+
+def _parse_state(row: Sequence[Any]) -> ClaimState:
+    split = len(DEPLOYMENT_COLUMNS)
+    failure_times, *values = row[split:]
+    return ClaimState(DeploymentRow(*row[:split]), decode_failure_times(failure_times), *values)
+
+
+@lru_cache(maxsize=1)
+def _create_decoy_rows(codec: TemplateCodec, template_size: int) -> list[tuple[str, bytes]]:
+    return [
+        (str(index), codec.encrypt_reference("", str(index), template))
+        for index, template in enumerate(np.eye(_DECOY_REFERENCE_COUNT, template_size))
+    ]

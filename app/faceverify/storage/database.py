@@ -1,18 +1,30 @@
 """Connections and transactions, and the interface that hides the two databases' differences."""
 
 import logging
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, ClassVar
 
-from sqlalchemy import URL, Connection, Engine, create_engine, exc
+from sqlalchemy import Connection, Engine, create_engine, exc, make_url
 
-from faceverify.errors import DatabaseUnavailableError
-from faceverify.storage.prepared import execute_text
+from faceverify.errors import ConfigurationError, DatabaseUnavailableError
+from faceverify.settings import Settings
 
 logger = logging.getLogger(__name__)
+
+DATABASE_FILE_NAME = "faceverify.db"
+# The value is not shown, since it may hold a password.
+INVALID_URL_MESSAGE = (
+    "FACEVERIFY_DATABASE_URL is invalid. Use postgresql://USER:PASSWORD@HOST/DATABASE, with "
+    "special characters percent-encoded, or sqlite:///PATH, or unset it to use SQLite in "
+    "FACEVERIFY_DATA_DIR."
+)
+# PostgreSQL's missing privilege, table and schema, which are the operator's to fix.
+_SETUP_SQLSTATES = {"42501", "42P01", "3F000"}
 
 
 class WriteMode(Enum):
@@ -24,7 +36,20 @@ class WriteMode(Enum):
     """Commits with fsync, and excludes every write."""
 
 
-def create_autocommit_engine(url: URL, **options: Any) -> Engine:
+def locate_database(settings: Settings) -> Path | str:
+    """Return the path of a SQLite database, or libpq's URL of a PostgreSQL one."""
+    if settings.database_url is None:
+        return settings.data_dir.absolute() / DATABASE_FILE_NAME
+    url = settings.database_url.strip()
+    if scheme := re.match(r"postgres(ql)?(\+\w+)?://", url):
+        return f"postgresql://{url[scheme.end() :]}"
+    path = make_url(url).database if re.match(r"sqlite(\+\w+)?:///", url) else None
+    if path and path != ":memory:":
+        return Path(path).expanduser().absolute()
+    raise ConfigurationError(INVALID_URL_MESSAGE)
+
+
+def create_autocommit_engine(url: str, **options: Any) -> Engine:
     """Return an engine that begins no transaction by itself: `Database` sends BEGIN."""
     return create_engine(
         url, isolation_level="AUTOCOMMIT", hide_parameters=True, pool_use_lifo=True, **options
@@ -43,6 +68,7 @@ class Database(ABC):
         self.redacts_errors = False
         """Whether a failure's cause, which names hosts and paths, goes only to the log."""
         self.last_write_failed = False
+        self.is_erasure_pending = False
         self._read_engine = read_engine
         self._write_engine = write_engine
 
@@ -54,9 +80,8 @@ class Database(ABC):
     def begin_snapshot(self) -> Iterator[Connection]:
         """Yield a connection whose reads all see one state. It blocks no writer."""
         with self.connect() as connection:
-            execute_text(connection, self._BEGIN_SNAPSHOT)
+            connection.exec_driver_sql(self._BEGIN_SNAPSHOT)
             yield connection
-            execute_text(connection, "COMMIT")
 
     @contextmanager
     def begin_write(
@@ -67,25 +92,29 @@ class Database(ABC):
         After an exception, the pool rolls it back.
         """
         try:
-            with self._connect(self._write_engine) as connection:
+            with self._connect_writer() as connection:
                 self._begin_write(connection, mode, client_hash)
                 yield connection
-                execute_text(connection, "COMMIT")
+                connection.commit()
         except DatabaseUnavailableError:
             self.last_write_failed = True
             raise
 
     def close(self) -> None:
+        """Close the connections. A later call opens new ones, also in a forked process."""
         self._read_engine.dispose()
         self._write_engine.dispose()
 
-    @abstractmethod
-    def erase_deleted_bytes(self, timeout_seconds: float = 0.2) -> bool:
-        """Remove deleted rows from the files. Return False if that must be tried again."""
+    def erase_deleted_bytes(self) -> None:
+        """Remove deleted rows from the files, or else set `is_erasure_pending`."""
+        self.is_erasure_pending = False
 
-    def rebuild_pages(self) -> bool:
-        """Remove stale copies of rows from unused space. Return False to be tried again."""
-        return True
+    def vacuum_database(self) -> None:
+        """Remove stale copies of deleted rows, if that was requested. PostgreSQL does it itself."""
+        return
+
+    def _connect_writer(self) -> AbstractContextManager[Connection]:
+        return self._connect(self._write_engine)
 
     @abstractmethod
     def _begin_write(
@@ -94,18 +123,16 @@ class Database(ABC):
 
     @contextmanager
     def _connect(self, engine: Engine) -> Iterator[Connection]:
-        driver_error = engine.dialect.loaded_dbapi.Error
         try:
             with engine.connect() as connection:
-                try:
-                    yield connection
-                except driver_error as error:
-                    # SQLAlchemy did not see this error, and the connection may be broken.
-                    connection.invalidate(error)
-                    raise
-        except (exc.DBAPIError, exc.TimeoutError, driver_error) as error:
+                yield connection
+        except (exc.DBAPIError, exc.TimeoutError, engine.dialect.loaded_dbapi.Error) as error:
+            cause = getattr(error, "orig", error)
+            is_bug = isinstance(error, exc.IntegrityError | exc.DataError | exc.ProgrammingError)
+            if is_bug and getattr(cause, "sqlstate", None) not in _SETUP_SQLSTATES:
+                raise
             # Later lines may quote the values of a row.
-            reason = str(getattr(error, "orig", error)).partition("\n")[0]
+            reason = str(cause).partition("\n")[0]
             message = f"The database {self.location} is unavailable: {reason}"
             if self.redacts_errors:
                 logger.error("%s", message)

@@ -1,25 +1,26 @@
 """The deployment's single row, and its copy of the model."""
 
 import secrets
+import time
 from typing import NamedTuple
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select
 
 from faceverify.storage.encryption import Cipher
-from faceverify.storage.prepared import PreparedStatement
 from faceverify.storage.schema import deployment, models
 
 
 class DeploymentRow(NamedTuple):
     deployment_id: str
     model_fingerprint: str | None
+    template_context: str | None
     change_sequence: int
     calibration_revision: int
     client_count: int
 
 
 DEPLOYMENT_COLUMNS = tuple(deployment.c[name] for name in DeploymentRow._fields)
-_SELECT_DEPLOYMENT = PreparedStatement(select(*DEPLOYMENT_COLUMNS))
+_SELECT_DEPLOYMENT = select(*DEPLOYMENT_COLUMNS)
 
 
 def generate_deployment_id() -> str:
@@ -27,7 +28,7 @@ def generate_deployment_id() -> str:
 
 
 def read_deployment(connection: Connection) -> DeploymentRow:
-    return DeploymentRow(*_SELECT_DEPLOYMENT.execute(connection)[0])
+    return DeploymentRow(*connection.execute(_SELECT_DEPLOYMENT).one())
 
 
 def read_wrapped_key(connection: Connection) -> bytes | None:
@@ -37,7 +38,7 @@ def read_wrapped_key(connection: Connection) -> bytes | None:
 
 
 def insert_deployment(connection: Connection, wrapped_key: bytes) -> None:
-    row = DeploymentRow(generate_deployment_id(), None, 0, 0, 0)
+    row = DeploymentRow(generate_deployment_id(), None, None, 0, 0, 0)
     connection.execute(deployment.insert().values(**row._asdict(), wrapped_data_key=wrapped_key))
 
 
@@ -45,13 +46,21 @@ def update_deployment(connection: Connection, **values: object) -> None:
     connection.execute(deployment.update(), values)
 
 
+def request_vacuum(connection: Connection) -> None:
+    """Record that rows were deleted, in the transaction that deletes them."""
+    requested_at = func.coalesce(deployment.c.vacuum_requested_at, time.time())
+    connection.execute(deployment.update().values(vacuum_requested_at=requested_at))
+
+
 def read_model_bytes(connection: Connection, cipher: Cipher) -> bytes | None:
     row = connection.execute(select(models)).one_or_none()
     return None if row is None else cipher.decrypt(row.encrypted_model, f"model/{row.fingerprint}")
 
 
-def replace_model(connection: Connection, cipher: Cipher, fingerprint: str, data: bytes) -> None:
-    """Store a serialised model. It is encrypted, since a trained one holds templates and ids."""
+def replace_model(
+    connection: Connection, cipher: Cipher, fingerprint: str, data: bytes, template_context: str
+) -> None:
+    """Store a serialized model. It is encrypted, since a trained one holds templates and ids."""
     connection.execute(models.delete())
     connection.execute(
         models.insert(),
@@ -60,4 +69,4 @@ def replace_model(connection: Connection, cipher: Cipher, fingerprint: str, data
             "encrypted_model": cipher.encrypt(data, f"model/{fingerprint}"),
         },
     )
-    update_deployment(connection, model_fingerprint=fingerprint)
+    update_deployment(connection, model_fingerprint=fingerprint, template_context=template_context)

@@ -9,7 +9,7 @@ from typing import Literal
 from faceverify.atomic_files import write_atomically
 from faceverify.errors import ConfigurationError
 from faceverify.settings import ENVIRONMENT_PREFIX, Settings
-from faceverify.storage.location import locate_database
+from faceverify.storage.database import locate_database
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,21 @@
 """PostgreSQL, shared by any number of replicas."""
 
+import re
 import selectors
 from typing import Any
 
 import psycopg
 from psycopg.abc import PQGen
-from sqlalchemy import URL, Connection, event, exc
+from psycopg.conninfo import conninfo_to_dict
+from sqlalchemy import Connection, event, exc
 
-from faceverify.storage.database import Database, WriteMode, create_autocommit_engine
-from faceverify.storage.prepared import execute_text
+from faceverify.errors import ConfigurationError
+from faceverify.storage.database import (
+    INVALID_URL_MESSAGE,
+    Database,
+    WriteMode,
+    create_autocommit_engine,
+)
 
 # Advisory locks with two keys never collide with the one-key locks of client hashes.
 _WRITE_LOCK = "1717658981, 1"
@@ -41,35 +48,35 @@ class PostgreSQLDatabase(Database):
     is_remote = True
     _BEGIN_SNAPSHOT = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
 
-    def __init__(self, url: URL, lock_timeout_seconds: float) -> None:
+    def __init__(self, url: str, lock_timeout_seconds: float) -> None:
+        try:
+            parameters: dict[str, Any] = _CONNECTION_DEFAULTS | conninfo_to_dict(url)
+        except psycopg.ProgrammingError, UnicodeError:
+            raise ConfigurationError(INVALID_URL_MESSAGE) from None
+
+        def open_connection() -> _TimedConnection:
+            # A pooler in transaction mode gives each transaction another session, which lacks
+            # the prepared statements.
+            connection = _TimedConnection.connect(prepare_threshold=None, **parameters)
+            connection.reply_timeout_seconds = lock_timeout_seconds + _REPLY_MARGIN_SECONDS
+            return connection
+
         engine = create_autocommit_engine(
-            url.set(drivername="postgresql+psycopg", query=_CONNECTION_DEFAULTS | {**url.query}),
+            "postgresql+psycopg://",
+            creator=open_connection,
             pool_size=5,
             max_overflow=5,
             pool_timeout=lock_timeout_seconds,
         )
-
-        def connect_with_timeout(
-            _dialect: object, _record: object, arguments: Any, options: Any
-        ) -> _TimedConnection:
-            connection = _TimedConnection.connect(*arguments, **options)
-            connection.reply_timeout_seconds = lock_timeout_seconds + _REPLY_MARGIN_SECONDS
-            return connection
-
-        event.listen(engine, "do_connect", connect_with_timeout)
         event.listen(engine, "checkout", _reject_closed_connection)
-        # The query may hold a password too.
-        super().__init__(url.set(query={}).render_as_string(), engine, engine)
+        # Without the user's password, and without the query, which may hold one too.
+        super().__init__(re.sub(r"(?<=//).*@|\?.*", "", url), engine, engine)
         self._begin = (
             "BEGIN ISOLATION LEVEL READ COMMITTED; "
             f"SET LOCAL lock_timeout = {round(lock_timeout_seconds * 1000)}; "
             # Frees the locks of a replica that froze.
             f"SET LOCAL idle_in_transaction_session_timeout = {round(lock_timeout_seconds * 4000)}"
         )
-
-    def erase_deleted_bytes(self, timeout_seconds: float = 0.2) -> bool:
-        """Do nothing: PostgreSQL's own vacuum reclaims deleted rows."""
-        return True
 
     def _begin_write(
         self, connection: Connection, mode: WriteMode, client_hash: int | None
@@ -85,7 +92,7 @@ class PostgreSQLDatabase(Database):
             statements.append(f"SELECT pg_advisory_xact_lock({_CLAIM_LOCK})")
         if client_hash is not None:
             statements.append(f"SELECT pg_advisory_xact_lock({client_hash:d})")
-        execute_text(connection, "; ".join(statements))
+        connection.exec_driver_sql("; ".join(statements))
 
 
 def _reject_closed_connection(driver_connection: Any, *_: object) -> None:

@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
 )
 
-SCHEMA_REVISION = "0001"
+SCHEMA_REVISION = "0002"
 
 # SQLite stores 64 bits in any integer, and only INTEGER makes a primary key the rowid.
 _INT64 = BigInteger().with_variant(Integer, "sqlite")
@@ -46,6 +46,13 @@ deployment = Table(
     Column("calibration_revision", _INT64, nullable=False),
     Column("client_count", _INT64, nullable=False),
     Column("write_checked_at", Double),
+    # What the templates' encryption is bound to. A change of calibration leaves it unchanged.
+    Column("template_context", Text),
+    # The time of the first deletion since the last VACUUM.
+    Column("vacuum_requested_at", Double),
+    # Two readings of the clock, a day apart. Retention trusts only the older one.
+    Column("confirmed_time", Double),
+    Column("unconfirmed_time", Double),
 )
 
 models = Table(

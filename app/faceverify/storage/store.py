@@ -1,38 +1,101 @@
-"""An open database with current tables and an unwrapped data key."""
+"""An open database with current tables and an unwrapped data key, and its transactions."""
 
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from sqlalchemy import Connection
 
-from faceverify.errors import ConfigurationError, DeploymentNotFoundError
+from faceverify.errors import ConfigurationError, DeploymentNotFoundError, ServiceUnavailableError
 from faceverify.settings import Settings
-from faceverify.storage.database import Database, WriteMode
-from faceverify.storage.deployment import insert_deployment, read_deployment, read_wrapped_key
-from faceverify.storage.encryption import Cipher, generate_cipher, unwrap_cipher
+from faceverify.storage.database import Database, WriteMode, locate_database
+from faceverify.storage.deployment import (
+    DeploymentRow,
+    insert_deployment,
+    read_deployment,
+    read_wrapped_key,
+)
+from faceverify.storage.encryption import Cipher, TemplateCodec, generate_cipher, unwrap_cipher
 from faceverify.storage.key_files import KeySource, locate_key
-from faceverify.storage.location import locate_database, open_database
 from faceverify.storage.migrations import read_schema_revision, upgrade_schema
 from faceverify.storage.schema import SCHEMA_REVISION
+lazy from faceverify.storage.postgresql import PostgreSQLDatabase
+lazy from faceverify.storage.sqlite import SQLiteDatabase
 
+_RESTART_RETRY_SECONDS = 30
 # A command has no caller who could retry, so it waits longer than a request does.
 COMMAND_LOCK_TIMEOUT_SECONDS = 120.0
 
 
 @dataclass(frozen=True)
+class Transaction:
+    """What a repository function takes. `deployment` is the row at the transaction's start."""
+
+    connection: Connection
+    cipher: Cipher
+    deployment: DeploymentRow
+
+    @property
+    def codec(self) -> TemplateCodec:
+        return TemplateCodec(self.cipher, self.deployment.template_context or "")
+
+
+@dataclass(frozen=True)
 class Store:
+    """Its transactions fail once the database has another deployment_id or model."""
+
     database: Database
     cipher: Cipher
-    deployment_id: str
     key_source: KeySource
+    deployment_id: str
+    model_fingerprint: str | None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+    @contextmanager
+    def begin_snapshot(self) -> Iterator[Transaction]:
+        """Yield a transaction whose reads all see one state. It blocks no writer."""
+        with self.database.begin_snapshot() as connection:
+            yield self.create_transaction(connection, read_deployment(connection))
+
+    @contextmanager
+    def begin_write(
+        self, client_id: str | None = None, mode: WriteMode = WriteMode.DURABLE
+    ) -> Iterator[Transaction]:
+        """Yield a transaction that also excludes the claims on `client_id`."""
+        client_hash = None if client_id is None else self.cipher.hash_client_id(client_id)
+        with self.database.begin_write(mode, client_hash) as connection:
+            yield self.create_transaction(connection, read_deployment(connection))
+
+    def create_transaction(self, connection: Connection, deployment: DeploymentRow) -> Transaction:
+        if deployment.deployment_id != self.deployment_id:
+            change = "The database was restored or replaced"
+        elif deployment.model_fingerprint != self.model_fingerprint:
+            change = "The database was switched to another model"
+        else:
+            return Transaction(connection, self.cipher, deployment)
+        raise ServiceUnavailableError(
+            f"{change} after this process started. Restart it.", _RESTART_RETRY_SECONDS
+        )
+
+
+def open_database(location: Path | str, lock_timeout_seconds: float) -> Database:
+    """Return the database at `location`. A missing SQLite file is created, empty."""
+    if isinstance(location, Path):
+        return SQLiteDatabase(location, lock_timeout_seconds)
+    try:
+        return PostgreSQLDatabase(location, lock_timeout_seconds)
+    except ImportError as error:
+        raise ConfigurationError(
+            "FACEVERIFY_DATABASE_URL names PostgreSQL, and its driver is not installed. "
+            "Install faceverify[postgres], or use: uv run --extra postgres faceverify"
+        ) from error
 
 
 def open_store(settings: Settings, *, create: bool = False) -> Store:
@@ -61,9 +124,11 @@ def open_store(settings: Settings, *, create: bool = False) -> Store:
                 insert_deployment(connection, cipher.wrap_key(key_source.read_key()))
             else:
                 cipher, _ = unlock_data_key(connection, key_source)
-            deployment_id = read_deployment(connection).deployment_id
+            deployment = read_deployment(connection)
         stack.pop_all()
-    return Store(database, cipher, deployment_id, key_source)
+    return Store(
+        database, cipher, key_source, deployment.deployment_id, deployment.model_fingerprint
+    )
 
 
 def get_pending_key_path(path: Path) -> Path:

@@ -2,122 +2,129 @@
 
 from typing import Annotated
 
-from fastapi import Query
+from fastapi import Query, Request
 
-from faceverify.api.openapi import describe_operation
-from faceverify.api.request import ApiRequest
-from faceverify.api.routing import ClientId, create_router
+from faceverify.api.dependencies import (
+    NO_QUERY,
+    ClientId,
+    CurrentService,
+    create_router,
+    require_scope,
+)
+from faceverify.api.openapi import describe_upload
 from faceverify.api.schemas import (
+    ClaimQuery,
     DetectedFace,
     DetectResponse,
-    EnrollResponse,
-    IdentifyResponse,
+    EnrollQuery,
+    IdentifyQuery,
     Point,
-    VerifyResponse,
 )
-from faceverify.api.uploads.fields import ImageFields
+from faceverify.api.uploads import ImageFields, process_images
 from faceverify.imaging.face import LANDMARK_NAMES
 from faceverify.imaging.reader import FaceDescription
 from faceverify.model.similarity import Decision
-from faceverify.service.principal import Scope
+from faceverify.service import enrollment, identification, verification
+from faceverify.service.principal import Principal, Scope
 from faceverify.service.results import Enrollment, IdentificationResult, Outcome, Verification
+from faceverify.service.timing import measure_stage
 
 ONE_IMAGE = ImageFields(("image",))
 IMAGE_PAIR = ImageFields(("source_image", "target_image"))
-REFERENCE_IMAGES = ImageFields(("images",), max_count=10)
-
-TargetFar = Annotated[
-    float | None, Query(description="A false accept rate no higher than FACEVERIFY_TARGET_FAR.")
-]
+REFERENCE_IMAGES = ImageFields(("images",), max_count=enrollment.MAX_IMAGES_PER_REQUEST)
 
 router = create_router("Faces")
 
 
 @router.post(
-    "/clients/{client_id}/enroll",
-    status_code=201,
-    response_model=EnrollResponse,
-    openapi_extra=describe_operation(Scope.ENROLL, REFERENCE_IMAGES),
+    "/clients/{client_id}/enroll", status_code=201, openapi_extra=describe_upload(REFERENCE_IMAGES)
 )
 async def enroll_client(
-    request: ApiRequest,
+    request: Request,
+    service: CurrentService,
+    principal: Annotated[Principal, require_scope(Scope.ENROLL)],
     client_id: ClientId,
-    replace: Annotated[bool, Query(description="Replace the stored references.")] = False,
-    force: Annotated[
-        bool, Query(description="Override `face_mismatch` and `duplicate_face`.")
-    ] = False,
+    query: Annotated[EnrollQuery, Query()],
 ) -> Enrollment:
     """Store 1 to 10 references, all or none. Resending stored images stores nothing.
 
     Scope: `enroll`; also `manage` to change an existing client or to force.
     """
-    return await request.process_images(
+    return await process_images(
+        request,
         REFERENCE_IMAGES,
-        lambda images, timer: request.service.enroll_client(
-            request.principal, client_id, images, replace=replace, force=force, timer=timer
+        lambda images: enrollment.enroll_client(
+            service, principal, client_id, images, replace=query.replace, force=query.force
         ),
     )
 
 
-@router.post(
-    "/clients/{client_id}/verify",
-    response_model=VerifyResponse,
-    openapi_extra=describe_operation(Scope.VERIFY, ONE_IMAGE),
-)
+@router.post("/clients/{client_id}/verify", openapi_extra=describe_upload(ONE_IMAGE))
 async def verify_claim(
-    request: ApiRequest, client_id: ClientId, target_far: TargetFar = None
+    request: Request,
+    service: CurrentService,
+    principal: Annotated[Principal, require_scope(Scope.VERIFY)],
+    client_id: ClientId,
+    query: Annotated[ClaimQuery, Query()],
 ) -> Verification:
     """Decide whether the image shows this client. Scope: `verify`."""
-    result = await request.process_images(
+    result = await process_images(
+        request,
         ONE_IMAGE,
-        lambda images, timer: request.service.verify_claim(
-            request.principal, client_id, images[0], target_far=target_far, timer=timer
+        lambda images: verification.verify_claim(
+            service, principal, client_id, images[0], target_far=query.target_far
         ),
     )
-    request.record_outcome(Outcome.VERIFIED if result.verified else Outcome.REJECTED)
+    request.state.outcome = Outcome.VERIFIED if result.verified else Outcome.REJECTED
+    return result
+
+
+@router.post("/identify", openapi_extra=describe_upload(ONE_IMAGE))
+async def identify_face(
+    request: Request,
+    service: CurrentService,
+    principal: Annotated[Principal, require_scope(Scope.IDENTIFY)],
+    query: Annotated[IdentifyQuery, Query()],
+) -> IdentificationResult:
+    """Find the client whom the image shows, if any. Scope: `identify`."""
+    result = await process_images(
+        request,
+        ONE_IMAGE,
+        lambda images: identification.identify_face(
+            service, principal, images[0], limit=query.limit, target_far=query.target_far
+        ),
+    )
+    request.state.outcome = Outcome.MATCHED if result.matched_client_id else Outcome.UNMATCHED
     return result
 
 
 @router.post(
-    "/identify",
-    response_model=IdentifyResponse,
-    openapi_extra=describe_operation(Scope.IDENTIFY, ONE_IMAGE),
+    "/compare",
+    dependencies=[require_scope(Scope.VERIFY)],
+    openapi_extra=describe_upload(IMAGE_PAIR),
 )
-async def identify_face(
-    request: ApiRequest,
-    limit: Annotated[int, Query(description="The number of candidates, from 1 to 1,000.")] = 5,
-    target_far: TargetFar = None,
-) -> IdentificationResult:
-    """Find the client whom the image shows, if any. Scope: `identify`."""
-    result = await request.process_images(
-        ONE_IMAGE,
-        lambda images, timer: request.service.identify_face(
-            request.principal, images[0], limit=limit, target_far=target_far, timer=timer
-        ),
-    )
-    request.record_outcome(Outcome.MATCHED if result.matched_client_id else Outcome.UNMATCHED)
-    return result
-
-
-@router.post("/compare", openapi_extra=describe_operation(Scope.VERIFY, IMAGE_PAIR))
-async def compare_images(request: ApiRequest, target_far: TargetFar = None) -> Decision:
+async def compare_images(
+    request: Request, service: CurrentService, query: Annotated[ClaimQuery, Query()]
+) -> Decision:
     """Decide whether two images show one person. Nothing is stored. Scope: `verify`."""
-    result = await request.process_images(
+    result = await process_images(
+        request,
         IMAGE_PAIR,
-        lambda images, timer: request.service.compare_images(
-            request.principal, images[0], images[1], target_far=target_far, timer=timer
-        ),
+        lambda images: verification.compare_images(service, *images, target_far=query.target_far),
     )
-    request.record_outcome(Outcome.VERIFIED if result.verified else Outcome.REJECTED)
+    request.state.outcome = Outcome.VERIFIED if result.verified else Outcome.REJECTED
     return result
 
 
-@router.post("/detect", openapi_extra=describe_operation(None, ONE_IMAGE))
-async def detect_faces(request: ApiRequest) -> DetectResponse:
+@router.post("/detect", dependencies=[NO_QUERY], openapi_extra=describe_upload(ONE_IMAGE))
+async def detect_faces(request: Request, service: CurrentService) -> DetectResponse:
     """List the faces in the image, with their quality issues. Any key may call it."""
-    faces = await request.process_images(
-        ONE_IMAGE, lambda images, timer: request.service.detect_faces(images[0], timer=timer)
-    )
+
+    def describe_faces(images: list[bytes]) -> list[FaceDescription]:
+        with measure_stage("image"):
+            return service.model.extractor.reader.describe_faces(images[0])
+
+    faces = await process_images(request, ONE_IMAGE, describe_faces)
     return DetectResponse(faces=[convert_face(face) for face in faces])
 
 

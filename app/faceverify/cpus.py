@@ -1,31 +1,10 @@
-"""The numbers of worker processes and threads, from the CPUs that this process may use."""
+"""The number of CPUs that this process may use."""
 
 import math
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-
-# Each worker costs memory and database connections; beyond this, more CPUs get more threads.
-MAX_DEFAULT_WORKER_COUNT = 8
-# With one thread, a large image or a wait for the database would delay every other request.
-MIN_THREAD_COUNT = 2
-
-
-@dataclass(frozen=True)
-class Concurrency:
-    worker_count: int
-    thread_count: int
-
-
-def choose_concurrency(cpu_count: int, worker_count: int | None) -> Concurrency:
-    """Return one worker per CPU, since threads of one process contend for the GIL."""
-    if worker_count is None:
-        # Without fork, workers share no memory and each repeats the imports.
-        worker_count = min(cpu_count, MAX_DEFAULT_WORKER_COUNT) if sys.platform == "linux" else 1
-    return Concurrency(worker_count, max(MIN_THREAD_COUNT, math.ceil(cpu_count / worker_count)))
 
 
 def count_cpus(root: Path = Path("/")) -> int:

@@ -8,18 +8,17 @@ from tempfile import TemporaryDirectory
 
 from pydantic import SecretStr
 
+from faceverify.administration.startup import create_service, load_requested_model
 from faceverify.errors import DeploymentNotFoundError
-from faceverify.service.context import ServiceContext
-from faceverify.service.startup import load_requested_model, select_model
+from faceverify.service.state import Service
 from faceverify.settings import Settings
 from faceverify.storage import schema
+from faceverify.storage.backup import insert_page, read_table_pages
 from faceverify.storage.key_files import generate_key
-from faceverify.storage.location import open_database
 from faceverify.storage.migrations import upgrade_schema
-from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store, open_store
-from faceverify.storage.table_copy import insert_page, read_table_pages
+from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store, open_database, open_store
 
-_TABLES_THAT_DECIDE = (
+_DRY_RUN_TABLES = (
     schema.deployment,
     schema.models,
     schema.clients,
@@ -29,7 +28,7 @@ _TABLES_THAT_DECIDE = (
 
 
 @contextmanager
-def open_import_target(settings: Settings, *, dry_run: bool) -> Iterator[ServiceContext]:
+def open_import_target(settings: Settings, *, dry_run: bool) -> Iterator[Service]:
     """A dry run is a real import into a copy, so it also finds duplicates within the directory."""
     requested_model = load_requested_model(settings)
     with ExitStack() as stack:
@@ -39,7 +38,7 @@ def open_import_target(settings: Settings, *, dry_run: bool) -> Iterator[Service
             settings = settings.model_copy(update={"save_face_crops": False})
         else:
             store = stack.enter_context(open_store(settings, create=True))
-        yield ServiceContext(settings, store, select_model(settings, store, requested_model))
+        yield create_service(settings, store, requested_model)
 
 
 @contextmanager
@@ -58,7 +57,7 @@ def _open_copy(settings: Settings, directory: Path) -> Iterator[Store]:
     with closing(open_database(directory / "copy.db", COMMAND_LOCK_TIMEOUT_SECONDS)) as database:
         with original, original.database.begin_snapshot() as source, database.begin_write() as copy:
             upgrade_schema(copy)
-            for table in _TABLES_THAT_DECIDE:
+            for table in _DRY_RUN_TABLES:
                 for page in read_table_pages(source, table):
                     insert_page(copy, table, table.columns.keys(), page)
         yield replace(original, database=database)

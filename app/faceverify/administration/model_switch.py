@@ -1,23 +1,29 @@
 """A change of model: new templates from the stored crops, committed in one transaction."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import batched
 
 import numpy as np
-from sqlalchemy import Connection
 
 from faceverify.arrays import FloatArray
-from faceverify.errors import DamagedRecordError, ImageError
+from faceverify.errors import ImageError
 from faceverify.features.batch import map_in_threads
 from faceverify.model.file_format import serialize_model
-from faceverify.service.client_management import remove_client
-from faceverify.service.context import ServiceContext
+from faceverify.service.clients import remove_client
 from faceverify.service.principal import COMMAND_LINE
-from faceverify.storage.client_changes import delete_references, replace_templates
-from faceverify.storage.client_queries import CropRow, read_crops, read_image_ids
+from faceverify.service.state import Service
+from faceverify.storage.clients import publish_means
 from faceverify.storage.database import WriteMode
 from faceverify.storage.deployment import read_deployment, replace_model
+from faceverify.storage.references import (
+    CropRow,
+    delete_references,
+    read_crops,
+    read_image_ids,
+    replace_templates,
+)
+from faceverify.storage.store import Transaction
 
 _BATCH_SIZE = 200
 
@@ -45,28 +51,29 @@ class SwitchResult:
 
 
 class ModelSwitch:
-    """Moves the store of `context` to its model."""
+    """Moves the store of `service` to its model."""
 
-    def __init__(self, context: ServiceContext, on_progress: Callable[[int, int], object]) -> None:
-        self._context = context
+    def __init__(self, service: Service, on_progress: Callable[[int, int], object]) -> None:
+        self._service = service
         self._on_progress = on_progress
         self._templates: dict[str, FloatArray] = {}
         self._problems: dict[str, str] = {}
 
     def is_needed(self) -> bool:
-        with self._context.database.connect() as connection:
-            return read_deployment(connection).model_fingerprint != self._context.model.fingerprint
+        return self._service.store.model_fingerprint != self._service.model.fingerprint
 
     def switch_model(self, *, force: bool) -> SwitchResult:
         """Change nothing if a reference has a problem, unless `force`."""
-        context = self._context
+        store = self._service.store
         # The service runs on meanwhile. Each pass takes up what was enrolled during the last, so
         # that little is left to compute under the lock.
         for _ in range(2):
-            with context.database.connect() as connection:
-                self._compute_missing_templates(connection)
-        with context.database.begin_write(WriteMode.EXCLUSIVE) as connection:
-            image_ids = self._compute_missing_templates(connection)
+            # Not a snapshot, which would hold back erasures for as long as the pass takes.
+            with store.database.connect() as connection:
+                transaction = store.create_transaction(connection, read_deployment(connection))
+                self._compute_missing_templates(transaction)
+        with store.begin_write(mode=WriteMode.EXCLUSIVE) as transaction:
+            image_ids = self._compute_missing_templates(transaction)
             problems = tuple(self._list_problems(image_ids))
             usable = {
                 client_id: usable_ids
@@ -74,14 +81,14 @@ class ModelSwitch:
                 if (usable_ids := [image_id for image_id in ids if image_id in self._templates])
             }
             if is_switched := force or not problems:
-                self._delete_unusable(connection, problems, image_ids)
-                self._store_templates(connection, usable)
+                self._delete_unusable(transaction, problems, image_ids)
+                self._store_templates(transaction, usable)
         if is_switched:
-            context.erase_deleted_bytes()
+            store.database.erase_deleted_bytes()
         return SwitchResult(is_switched, len(usable), sum(map(len, usable.values())), problems)
 
-    def _compute_missing_templates(self, connection: Connection) -> _ImageIds:
-        image_ids = read_image_ids(connection)
+    def _compute_missing_templates(self, transaction: Transaction) -> _ImageIds:
+        image_ids = read_image_ids(transaction)
         all_ids = sorted(image_id for ids in image_ids.values() for image_id in ids)
         missing = [
             id_ for id_ in all_ids if id_ not in self._templates and id_ not in self._problems
@@ -89,7 +96,7 @@ class ModelSwitch:
         rows = (
             row
             for batch in batched(missing, _BATCH_SIZE, strict=False)
-            for row in read_crops(connection, batch)
+            for row in read_crops(transaction, batch)
         )
         done_count = len(all_ids) - len(missing)
         for index, _ in enumerate(map_in_threads(self._compute_template, rows), done_count + 1):
@@ -97,15 +104,15 @@ class ModelSwitch:
         return image_ids
 
     def _compute_template(self, row: CropRow) -> None:
-        model = self._context.model
-        if row.encrypted_crop is None:
+        model = self._service.model
+        if row.is_aligned is None:
             self._problems[row.image_id] = "no crop is stored (FACEVERIFY_SAVE_FACE_CROPS=false)"
             return
-        try:
-            crop = self._context.codec.decrypt_crop(row.client_id, row.image_id, row.encrypted_crop)
-            face = model.extractor.reader.read_crop(crop)
-        except DamagedRecordError:
+        if not row.crop:
             self._problems[row.image_id] = "the crop is damaged"
+            return
+        try:
+            face = model.extractor.reader.read_crop(row.crop)
         except ImageError as error:
             self._problems[row.image_id] = f"the new model finds no usable face ({error.code})"
         else:
@@ -123,25 +130,25 @@ class ModelSwitch:
                 yield ClientProblem(client_id, tuple(reasons), usable_count, len(ids))
 
     def _delete_unusable(
-        self, connection: Connection, problems: tuple[ClientProblem, ...], image_ids: _ImageIds
+        self, transaction: Transaction, problems: tuple[ClientProblem, ...], image_ids: _ImageIds
     ) -> None:
         for problem in problems:
             if problem.usable_count:
                 ids = image_ids[problem.client_id]
-                delete_references(connection, [id_ for id_ in ids if id_ not in self._templates])
+                delete_references(transaction, [id_ for id_ in ids if id_ not in self._templates])
             else:
-                remove_client(self._context, connection, COMMAND_LINE, problem.client_id)
+                remove_client(self._service, transaction, COMMAND_LINE, problem.client_id)
 
-    def _store_templates(self, connection: Connection, image_ids: _ImageIds) -> None:
-        codec, model, templates = self._context.codec, self._context.model, self._templates
+    def _store_templates(self, transaction: Transaction, image_ids: _ImageIds) -> None:
+        model, templates, connection = self._service.model, self._templates, transaction.connection
+        data = serialize_model(model)
+        replace_model(connection, transaction.cipher, model.fingerprint, data, model.fingerprint)
+        transaction = replace(transaction, deployment=read_deployment(connection))
         for batch in batched(image_ids.items(), _BATCH_SIZE, strict=False):
-            references, means = [], {}
-            for client_id, ids in batch:
-                references += [
-                    (id_, codec.encrypt_reference(client_id, id_, templates[id_])) for id_ in ids
-                ]
-                client_hash = codec.cipher.hash_client_id(client_id)
-                client_templates = np.array([templates[id_] for id_ in ids])
-                means[client_hash] = codec.encrypt_mean(client_hash, client_templates)
-            replace_templates(connection, references, means)
-        replace_model(connection, codec.cipher, model.fingerprint, serialize_model(model))
+            replace_templates(
+                transaction, [(owner, id_, templates[id_]) for owner, ids in batch for id_ in ids]
+            )
+            publish_means(
+                transaction,
+                {owner: np.array([templates[id_] for id_ in ids]) for owner, ids in batch},
+            )

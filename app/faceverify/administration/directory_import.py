@@ -9,18 +9,16 @@ from faceverify.datasets.directory import DatasetImage, SkippedFile
 from faceverify.errors import ImageError, TooManyReferencesError
 from faceverify.features.batch import map_in_threads
 from faceverify.imaging.files import read_image_file
-from faceverify.service.context import ServiceContext
 from faceverify.service.enrollment import DuplicateClientError, store_enrollment
 from faceverify.service.enrollment_plan import (
     MAX_REFERENCE_COUNT,
     EnrollmentRequest,
     MismatchedImageError,
-    PreparedImage,
     prepare_image,
 )
 from faceverify.service.principal import COMMAND_LINE
-from faceverify.service.timing import StageTimer
-from faceverify.storage.client_queries import read_references
+from faceverify.service.state import Service
+from faceverify.storage.references import NewReference, compute_image_digest, read_references
 
 
 @dataclass
@@ -43,24 +41,25 @@ class _Job:
 
 
 def import_images(
-    context: ServiceContext, images: Sequence[DatasetImage], *, force: bool
+    service: Service, images: Sequence[DatasetImage], *, force: bool
 ) -> Iterator[ImportedClient]:
     """Enroll `images`, which are grouped by client, and yield after each client's commit."""
 
-    def prepare_job(job: _Job) -> tuple[_Job, PreparedImage | str | None]:
+    def prepare_job(job: _Job) -> tuple[_Job, NewReference | str | None]:
         """Return the image, the reason why it is unusable, or None if it is already stored."""
         try:
             image = read_image_file(job.path)
-            if context.codec.compute_image_digest(job.client_id, image) in job.stored_digests:
+            digest = compute_image_digest(service.store.cipher, job.client_id, image)
+            if digest in job.stored_digests:
                 return job, None
-            return job, prepare_image(context, job.client_id, image)
+            return job, prepare_image(service, job.client_id, image)
         except ImageError as error:
             return job, f"{error.code}: {error}"
 
-    results = map_in_threads(prepare_job, _create_jobs(context, images))
+    results = map_in_threads(prepare_job, _create_jobs(service, images))
     for client_id, group in groupby(results, lambda result: result[0].client_id):
         client = ImportedClient()
-        accepted: dict[bytes, tuple[list[Path], PreparedImage]] = {}
+        accepted: dict[bytes, tuple[list[Path], NewReference]] = {}
         for job, image in group:
             if image is None:
                 client.unchanged_count += 1
@@ -74,22 +73,22 @@ def import_images(
                 reason = f"A client has at most {MAX_REFERENCE_COUNT} references."
                 client.skip_files([job.path], f"too_many_references: {reason}")
         is_new = not job.stored_digests
-        _enroll_files(context, client_id, [*accepted.values()], client, is_new=is_new, force=force)
+        _enroll_files(service, client_id, [*accepted.values()], client, is_new=is_new, force=force)
         yield client
 
 
-def _create_jobs(context: ServiceContext, images: Sequence[DatasetImage]) -> Iterator[_Job]:
+def _create_jobs(service: Service, images: Sequence[DatasetImage]) -> Iterator[_Job]:
     for client_id, group in groupby(images, lambda image: image.client_id):
-        with context.begin_snapshot() as (connection, _):
-            rows = read_references(connection, context.store.cipher.hash_client_id(client_id))
+        with service.store.begin_snapshot() as transaction:
+            rows = read_references(transaction, client_id)
         digests = frozenset(row.image_digest for row in rows)
         yield from (_Job(client_id, image.path, digests) for image in group)
 
 
 def _enroll_files(
-    context: ServiceContext,
+    service: Service,
     client_id: str,
-    files: list[tuple[list[Path], PreparedImage]],
+    files: list[tuple[list[Path], NewReference]],
     client: ImportedClient,
     *,
     is_new: bool,
@@ -107,7 +106,7 @@ def _enroll_files(
         images = [image for _, image in files]
         try:
             request = EnrollmentRequest(COMMAND_LINE, client_id, images, force=force)
-            plan, _ = store_enrollment(context, request, StageTimer())
+            plan, _ = store_enrollment(service, request)
         except MismatchedImageError as error:
             client.skip_files(files.pop(error.image_index)[0], mismatch_reason)
         except DuplicateClientError as error:

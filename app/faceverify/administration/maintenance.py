@@ -1,0 +1,80 @@
+"""A worker's background work: retention, and erasures that had to wait."""
+
+import logging
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from faceverify.errors import ServiceUnavailableError
+from faceverify.service.attempts import compute_retention_bound
+from faceverify.service.state import Service
+from faceverify.storage.attempts import delete_old_attempts
+from faceverify.storage.claims import delete_old_lockouts
+
+logger = logging.getLogger(__name__)
+
+POLL_SECONDS = 0.5
+VACUUM_INTERVAL_SECONDS = 60
+RETENTION_INTERVAL_SECONDS = 600
+# Claims on unknown ids leave counts too, so counts must expire, and for all ids alike.
+LOCKOUT_RETENTION_SECONDS = 30 * 86_400
+# Short transactions, between which claims get the lock.
+_BATCH_SIZE = 500
+_BATCH_PAUSE_SECONDS = 0.02
+
+
+@contextmanager
+def run_maintenance(service: Service) -> Iterator[None]:
+    """Run the periodic tasks on a thread until the block ends."""
+    database, stop_event = service.store.database, threading.Event()
+    # A process that was killed may have left an erasure undone.
+    database.is_erasure_pending = True
+
+    def finish_erasure() -> None:
+        if database.is_erasure_pending:
+            database.erase_deleted_bytes()
+
+    intervals: dict[Callable[[], None], float] = {
+        lambda: delete_expired_rows(service, stop_event): RETENTION_INTERVAL_SECONDS,
+        finish_erasure: 0,
+        database.vacuum_database: VACUUM_INTERVAL_SECONDS,
+    }
+    thread = threading.Thread(
+        target=_run_tasks, args=(intervals, stop_event), name="maintenance", daemon=True
+    )
+    thread.start()
+    try:
+        yield
+    finally:
+        stop_event.set()
+        thread.join()
+
+
+def delete_expired_rows(service: Service, stop_event: threading.Event) -> None:
+    store, now = service.store, time.time()
+    with store.begin_write() as transaction:
+        delete_old_lockouts(transaction, now - LOCKOUT_RETENTION_SECONDS)
+    bound = compute_retention_bound(service, now)
+    while True:
+        with store.begin_write() as transaction:
+            deleted_count = delete_old_attempts(transaction, bound, _BATCH_SIZE)
+        if deleted_count:
+            store.database.is_erasure_pending = True
+        if deleted_count < _BATCH_SIZE or stop_event.wait(_BATCH_PAUSE_SECONDS):
+            return
+
+
+def _run_tasks(intervals: dict[Callable[[], None], float], stop_event: threading.Event) -> None:
+    """Run each task now, and again after each of its intervals in seconds."""
+    due_times = dict.fromkeys(intervals, 0.0)
+    while not stop_event.wait(POLL_SECONDS):
+        for task, interval_seconds in intervals.items():
+            if time.monotonic() >= due_times[task]:
+                try:
+                    task()
+                except ServiceUnavailableError as error:
+                    logger.warning("A maintenance task was postponed: %s", error)
+                except Exception:
+                    logger.exception("A maintenance task failed")
+                due_times[task] = time.monotonic() + interval_seconds

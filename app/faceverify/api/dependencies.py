@@ -1,0 +1,70 @@
+"""What the routes under /v1 depend on. Each is async, since FastAPI runs others on a thread."""
+
+from collections.abc import Callable
+from typing import Annotated, Any, Concatenate
+
+from fastapi import APIRouter, Depends, Path, Query, Request
+
+from faceverify.api.pool import BoundedPool
+from faceverify.api.problems import quote_input
+from faceverify.api.schemas import QueryModel
+from faceverify.errors import InvalidRequestError
+from faceverify.service.principal import Principal, Scope
+from faceverify.service.state import Service
+
+REPEATABLE_PARAMETERS: frozenset[str] = frozenset()
+
+
+async def get_service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+def require_scope(scope: Scope | None) -> Any:
+    """Return a dependency on the request's principal, which must have `scope` if one is given."""
+
+    async def get_principal(request: Request) -> Principal:
+        principal: Principal = request.user
+        if scope:
+            principal.require_scope(scope)
+        return principal
+
+    return Depends(get_principal)
+
+
+async def refuse_repeated_parameters(request: Request) -> None:
+    """FastAPI would take the last value, and a second `target_far` could loosen the threshold."""
+    for name in request.query_params.keys() - REPEATABLE_PARAMETERS:
+        if len(request.query_params.getlist(name)) > 1:
+            raise InvalidRequestError(
+                f"The query parameter {quote_input(name)} is repeated. Send it once."
+            )
+
+
+async def refuse_parameters(_query: Annotated[QueryModel, Query()]) -> None:
+    """Validate the query against a model without fields."""
+
+
+async def run_query[**P, T](
+    request: Request,
+    function: Callable[Concatenate[Service, P], T],
+    /,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    """Call a service function that handles no image, off the event loop."""
+    pool: BoundedPool = request.app.state.pools.query
+    return await pool.run_call(function, request.app.state.service, *args, **kwargs)
+
+
+def create_router(tag: str) -> APIRouter:
+    return APIRouter(prefix="/v1", tags=[tag], dependencies=[Depends(refuse_repeated_parameters)])
+
+
+NO_QUERY = Depends(refuse_parameters)
+CurrentService = Annotated[Service, Depends(get_service)]
+AnyPrincipal = Annotated[Principal, require_scope(None)]
+Manager = Annotated[Principal, require_scope(Scope.MANAGE)]
+ClientId = Annotated[
+    str, Path(description="1 to 128 Unicode characters without `/` or control characters.")
+]

@@ -1,0 +1,97 @@
+"""One worker: uvicorn on an event loop, serving the application."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
+
+import cv2
+import h11
+import uvicorn
+from uvicorn.protocols.http.h11_impl import H11Protocol
+
+from faceverify.administration.maintenance import run_maintenance
+from faceverify.api.application import create_application
+from faceverify.api.heap import freeze_heap
+from faceverify.api.problems import ProblemResponse
+from faceverify.service.state import Service
+
+# Shorter than the 30 s after which Kubernetes and our compose file send SIGKILL.
+DRAIN_TIMEOUT_SECONDS = 25
+# Longer than the 60 s of common proxies, so that they never reuse a connection as it closes.
+KEEP_ALIVE_SECONDS = 75
+MAX_HEADER_BYTES = 65_536
+
+
+class HeaderTimeoutProtocol(H11Protocol):
+    """Adds what uvicorn has no option for: a timeout on headers, and our format for a 400."""
+
+    def __init__(self, timeout_seconds: float, **arguments: Any) -> None:
+        super().__init__(**arguments)
+        self._timeout_seconds = timeout_seconds
+        self._timer: asyncio.TimerHandle | None = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._update_timer()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        self._update_timer()
+
+    def send_400_response(self, msg: str) -> None:
+        problem = ProblemResponse(
+            "bad_request",
+            f"{msg} Send HTTP/1.1 without TLS, with a percent-encoded URL and headers of at most "
+            f"{MAX_HEADER_BYTES:,} bytes.",
+            {"Connection": "close"},
+        )
+        if self.conn.our_state in {h11.IDLE, h11.SEND_RESPONSE}:
+            head = h11.Response(status_code=400, headers=problem.raw_headers, reason=b"Bad Request")
+            self.transport.write(self.conn.send(head) + problem.body)
+        self.transport.close()
+
+    def _update_timer(self) -> None:
+        if self.conn.their_state is h11.IDLE:
+            close = self.transport.close
+            self._timer = self._timer or self.loop.call_later(self._timeout_seconds, close)
+        elif self._timer:
+            self._timer.cancel()
+            self._timer = None
+
+
+def run_worker(
+    service: Service,
+    thread_count: int,
+    root_path: str,
+    listener: socket.socket,
+    on_ready: Callable[[], None] = lambda: None,
+) -> None:
+    """Serve until SIGTERM or SIGINT, finish the requests in flight, and close the database."""
+    # One image per CPU is faster than all CPUs on one image. OpenCV ignores OMP_NUM_THREADS.
+    cv2.setNumThreads(1)
+    protocol = partial(HeaderTimeoutProtocol, service.settings.upload_timeout_seconds)
+    config = uvicorn.Config(
+        create_application(service, thread_count),
+        # httptools drops the body of a request that offers HTTP/2, as Java's HttpClient does.
+        http=cast("type[asyncio.Protocol]", protocol),
+        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
+        ws="none",
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        root_path=root_path,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=DRAIN_TIMEOUT_SECONDS,
+    )
+    server = uvicorn.Server(config)
+    # After draining, uvicorn raises the signal again for these handlers, so the exit status is 0.
+    for exit_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(exit_signal, lambda *_: setattr(server, "should_exit", True))
+    freeze_heap()
+    with service.store, run_maintenance(service):
+        on_ready()
+        server.run([listener])

@@ -1,0 +1,53 @@
+"""The state of the deployment as a whole: its model, and its readiness."""
+
+import time
+from dataclasses import dataclass
+
+from faceverify.model.model import ModelDescription
+from faceverify.service.principal import Principal
+from faceverify.service.state import Service
+from faceverify.storage.deployment import update_deployment
+
+
+@dataclass(frozen=True)
+class CalibrationState:
+    """Whether the `deployment` threshold applies, which takes `min_client_count` clients."""
+
+    active: bool
+    sample_size: int | None
+    min_client_count: int
+
+
+@dataclass(frozen=True)
+class ModelState:
+    """`client_count` and `sample_size` are null for a key that may not know which ids exist."""
+
+    model: ModelDescription
+    calibration: CalibrationState
+    target_far: float
+    client_count: int | None
+
+
+def describe_model(service: Service, principal: Principal) -> ModelState:
+    with service.store.begin_snapshot() as transaction:
+        state = service.gallery.load_rule(transaction).describe_deployment()
+    target_far, may_count = service.settings.target_far, principal.may_know_client_ids
+    sample_size = state.sample_size if may_count else None
+    return ModelState(
+        service.model.describe(target_far),
+        CalibrationState(state.active, sample_size, state.min_client_count),
+        target_far,
+        transaction.deployment.client_count if may_count else None,
+    )
+
+
+def check_readiness(service: Service) -> None:
+    """Raise `ServiceUnavailableError` unless a claim could be answered and recorded."""
+    store = service.store
+    with store.begin_snapshot() as transaction:
+        service.gallery.load_rule(transaction)
+    # A full disk still allows reads.
+    if store.database.last_write_failed:
+        with store.begin_write() as transaction:
+            update_deployment(transaction.connection, write_checked_at=time.time())
+        store.database.last_write_failed = False

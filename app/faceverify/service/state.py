@@ -1,0 +1,24 @@
+"""The state that every service function takes as its first argument."""
+
+from dataclasses import dataclass, field
+
+from faceverify.model.model import Model
+from faceverify.service.failure_limits import RefusalQuota
+from faceverify.service.gallery import Gallery
+from faceverify.settings import Settings
+from faceverify.storage.store import Store
+
+
+@dataclass
+class Service:
+    """A store, the model that its templates were made with, and one process's caches."""
+
+    settings: Settings
+    store: Store
+    model: Model
+    admin_key_digest: bytes = field(default=b"", repr=False)
+    gallery: Gallery = field(init=False)
+    refusal_quota: RefusalQuota = field(init=False, default_factory=RefusalQuota)
+
+    def __post_init__(self) -> None:
+        self.gallery = Gallery(self.model)
