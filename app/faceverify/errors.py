@@ -56,6 +56,11 @@ class FaceTooSmallError(ImageError):
     code = "face_too_small"
 
 
+class LowQualityError(ImageError):
+    code = "low_quality"
+    quality_issues: tuple[str, ...] = ()
+
+
 class FaceMismatchError(FaceVerifyError):
     code = "face_mismatch"
 
@@ -86,6 +91,14 @@ class UnauthorizedError(FaceVerifyError):
 
 class ForbiddenError(FaceVerifyError):
     code = "forbidden"
+
+
+class LivenessRequiredError(FaceVerifyError):
+    code = "liveness_required"
+
+
+class SessionNotFoundError(FaceVerifyError):
+    code = "session_not_found"
 
 
 class RetryableError(FaceVerifyError):

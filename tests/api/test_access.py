@@ -20,13 +20,16 @@ SCOPES_BY_OPERATION = {
     ("get", "/v1/attempts"): "manage",
     ("get", "/v1/model"): None,
     ("get", "/v1/key"): None,
+    # The scope depends on the body: tests/liveness checks it, and the frames' token.
+    ("post", "/v1/sessions"): None,
+    ("get", "/v1/sessions/{session_id}"): None,
 }
 
 
 def test_every_route_has_an_expected_scope(server):
     paths = server.client.get("/openapi.json").json()["paths"]
     operations = {(method, path) for path in paths for method in paths[path] if "/v1/" in path}
-    assert operations == set(SCOPES_BY_OPERATION)
+    assert operations == {*SCOPES_BY_OPERATION, ("post", "/v1/sessions/{session_id}/frames")}
 
 
 @pytest.mark.parametrize(("method", "template"), SCOPES_BY_OPERATION)
@@ -63,7 +66,7 @@ def test_key_and_scope_are_checked_before_the_body(server, keys):
 
 def test_key_describes_itself(server, keys):
     response = server.client.get("/v1/key", headers=create_headers(keys["verify"]))
-    assert response.json() == {"name": "verify", "scopes": ["verify"]}
+    assert response.json() == {"name": "verify", "scopes": ["verify"], "liveness": "optional"}
 
 
 def test_scores_are_omitted_without_their_scope(server, keys, people):

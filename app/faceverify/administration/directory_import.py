@@ -106,7 +106,7 @@ def _enroll_files(
         images = [image for _, image in files]
         try:
             request = EnrollmentRequest(COMMAND_LINE, client_id, images, force=force)
-            plan, _ = store_enrollment(service, request)
+            plan, *_ = store_enrollment(service, request)
         except MismatchedImageError as error:
             client.skip_files(files.pop(error.image_index)[0], mismatch_reason)
         except DuplicateClientError as error:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from faceverify.errors import ServiceUnavailableError
 from faceverify.service.attempts import compute_retention_bound
+from faceverify.service.sessions import delete_old_sessions, expire_sessions
 from faceverify.service.state import Service
 from faceverify.storage.attempts import delete_old_attempts
 from faceverify.storage.claims import delete_old_lockouts
@@ -15,6 +16,8 @@ from faceverify.storage.claims import delete_old_lockouts
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.5
+SESSION_EXPIRY_INTERVAL_SECONDS = 2
+SESSION_RETENTION_INTERVAL_SECONDS = 60
 VACUUM_INTERVAL_SECONDS = 60
 RETENTION_INTERVAL_SECONDS = 600
 # Claims on unknown ids leave counts too, so counts must expire, and for all ids alike.
@@ -37,6 +40,8 @@ def run_maintenance(service: Service) -> Iterator[None]:
 
     intervals: dict[Callable[[], None], float] = {
         lambda: delete_expired_rows(service, stop_event): RETENTION_INTERVAL_SECONDS,
+        lambda: expire_sessions(service): SESSION_EXPIRY_INTERVAL_SECONDS,
+        lambda: delete_old_sessions(service): SESSION_RETENTION_INTERVAL_SECONDS,
         finish_erasure: 0,
         database.vacuum_database: VACUUM_INTERVAL_SECONDS,
     }

@@ -12,11 +12,12 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.routing import Route
 
+from faceverify.api.cross_origin import CrossOriginMiddleware
 from faceverify.api.metrics import Metrics
 from faceverify.api.middleware import AuthenticationMiddleware, RequestMiddleware
 from faceverify.api.openapi import DESCRIPTION, complete_document
 from faceverify.api.pool import create_pools
-from faceverify.api.routes import attempts, clients, deployment, faces, viewer
+from faceverify.api.routes import attempts, clients, deployment, faces, sessions, viewer
 from faceverify.service.state import Service
 
 CONSOLE_DIRECTORY = Path(__file__).with_name("console")
@@ -29,6 +30,7 @@ CONSOLE_MEDIA_TYPES = {
 }
 ROUTERS = (
     faces.router,
+    sessions.router,
     clients.router,
     attempts.router,
     deployment.router,
@@ -67,6 +69,7 @@ def create_application(service: Service, thread_count: int) -> FastAPI:
         # FastAPI's spans and logs would hold client ids and exception messages.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
         middleware=[
+            Middleware(CrossOriginMiddleware),
             Middleware(RequestMiddleware, metrics, service.settings.upload_timeout_seconds),
             Middleware(AuthenticationMiddleware, service, pools.key),
         ],

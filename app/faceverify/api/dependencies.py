@@ -20,13 +20,15 @@ async def get_service(request: Request) -> Service:
     return service
 
 
-def require_scope(scope: Scope | None) -> Any:
+def require_scope(scope: Scope | None, *, single_images: bool = False) -> Any:
     """Return a dependency on the request's principal, which must have `scope` if one is given."""
 
     async def get_principal(request: Request) -> Principal:
         principal: Principal = request.user
         if scope:
             principal.require_scope(scope)
+        if single_images:
+            principal.require_single_images()
         return principal
 
     return Depends(get_principal)

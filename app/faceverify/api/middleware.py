@@ -3,6 +3,7 @@
 import logging
 import re
 import secrets
+from collections.abc import Callable
 from http import HTTPStatus
 from time import perf_counter
 from urllib.parse import unquote_to_bytes
@@ -35,6 +36,7 @@ SECURITY_HEADERS = (
     (b"cache-control", b"no-store"),
 )
 VALID_REQUEST_ID = re.compile(r"[\w.:=+/@-]{1,128}", re.ASCII)
+FRAMES_PATH = re.compile(r"/v1/sessions/[^/]+/frames")
 # Polled every few seconds, so their successes are logged only at the debug level.
 MONITORING_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 # nginx's status for a caller that closed the connection before the response.
@@ -49,7 +51,6 @@ class RequestMiddleware:
         self._buffer = UploadBuffer(metrics)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        remove_repeated_root_path(scope)
         headers, start_time = Headers(scope=scope), perf_counter()
         request_id = headers.get("x-request-id", "")
         if not VALID_REQUEST_ID.fullmatch(request_id):
@@ -133,14 +134,25 @@ class AuthenticationMiddleware:
         self._pool = pool
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"].removeprefix(scope["root_path"]).startswith("/v1/"):
+        path = get_route_path(scope)
+        # A session's frames carry its token, which their route checks.
+        if path.startswith("/v1/") and not FRAMES_PATH.fullmatch(path):
             key = read_bearer_token(Headers(scope=scope))
-            if self._service.store.database.is_remote:
-                scope["user"] = await self._pool.run_call(authenticate_key, self._service, key)
-            else:
-                # A read in WAL mode waits for no writer, and costs less than a thread switch.
-                scope["user"] = authenticate_key(self._service, key)
+            scope["user"] = await check_credential(self._service, self._pool, authenticate_key, key)
         await self._app(scope, receive, send)
+
+
+async def check_credential[*Ts, T](
+    service: Service, pool: BoundedPool, check: Callable[[Service, *Ts], T], *arguments: *Ts
+) -> T:
+    if service.store.database.is_remote:
+        return await pool.run_call(lambda: check(service, *arguments))
+    # An SQLite read in WAL mode waits for no writer, and costs less than a thread switch.
+    return check(service, *arguments)
+
+
+def get_route_path(scope: Scope) -> str:
+    return str(scope["path"].removeprefix(scope["root_path"]))
 
 
 def read_bearer_token(headers: Headers) -> str:

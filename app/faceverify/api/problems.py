@@ -25,8 +25,8 @@ PROBLEM_MEDIA_TYPE = "application/problem+json"
 CODES_BY_STATUS = {
     400: ("bad_request",),
     401: ("unauthorized",),
-    403: ("forbidden",),
-    404: ("client_not_found", "image_not_found", "not_found"),
+    403: ("forbidden", "liveness_required"),
+    404: ("client_not_found", "image_not_found", "session_not_found", "not_found"),
     405: ("method_not_allowed",),
     408: ("request_timeout",),
     409: ("duplicate_face", "too_many_references", "last_reference"),

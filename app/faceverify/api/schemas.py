@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, model_validator
 from faceverify.api.problems import quote_input
 from faceverify.errors import InvalidRequestError
 from faceverify.imaging.face import Box
-from faceverify.service.principal import Scope
+from faceverify.service.principal import LivenessMode, Scope
 from faceverify.service.results import Action, Outcome
 
 
@@ -92,6 +92,7 @@ class DetectResponse(BaseModel):
 class KeyResponse(BaseModel):
     name: str
     scopes: list[Scope]
+    liveness: LivenessMode
 
 
 class StatusResponse(BaseModel):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from faceverify.service.principal import DEFAULT_MAX_FAILURES_PER_MINUTE, Scope
+from faceverify.service.principal import DEFAULT_MAX_FAILURES_PER_MINUTE, LivenessMode, Scope
 lazy from faceverify.administration.startup import describe_store
 lazy from faceverify.cli.output import error_console
 lazy from faceverify.service.api_keys import create_api_key, list_api_keys, revoke_api_key
@@ -24,6 +24,13 @@ def create_key(
             min=0, max=1_000_000_000, help="Failures before 429 rate_limited; 0 is unlimited."
         ),
     ] = DEFAULT_MAX_FAILURES_PER_MINUTE,
+    liveness: Annotated[
+        LivenessMode,
+        typer.Option(
+            help="optional: its kiosk asks for head turns. required: single images are refused "
+            "too. off: its kiosk takes one frame."
+        ),
+    ] = LivenessMode.OPTIONAL,
 ) -> None:
     """Create an API key and print it. It cannot be shown again."""
     names = scopes.lower().replace(",", " ").split()
@@ -32,7 +39,7 @@ def create_key(
             f"{scopes!r} is invalid. Use one or more of: {_SCOPE_NAMES}.", param_hint="--scopes"
         )
     with open_store(load_settings(), create=True) as store:
-        print(create_api_key(store, name, map(Scope, names), max_failures_per_minute))
+        print(create_api_key(store, name, map(Scope, names), max_failures_per_minute, liveness))
     error_console.print("\n".join(describe_store(store)))
     error_console.print(f"Created the key {name!r}. Save it now: it cannot be shown again.")
 
@@ -41,11 +48,11 @@ def list_keys() -> None:
     """List the API keys, without their secrets."""
     with open_store(load_settings()) as store:
         keys = list_api_keys(store)
-    rows = [("NAME", "SCOPES", "MAX FAILURES PER MINUTE", "CREATED")]
+    rows = [("NAME", "SCOPES", "MAX FAILURES PER MINUTE", "CREATED", "LIVENESS")]
     for key in keys:
         created_at = datetime.fromtimestamp(key.created_at, UTC).isoformat(timespec="seconds")
         limit = str(key.max_failures_per_minute or "unlimited")
-        rows.append((key.name, key.scopes, limit, created_at))
+        rows.append((key.name, key.scopes, limit, created_at, key.liveness))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print("  ".join(map(str.ljust, row, widths, strict=True)).rstrip())

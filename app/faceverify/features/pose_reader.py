@@ -6,9 +6,9 @@ import cv2
 
 from faceverify.arrays import Pixels
 from faceverify.features.networks import read_shipped_assets
-from faceverify.imaging.compact_detector import CompactDetector
 from faceverify.imaging.head_pose import HeadPose, measure_head_pose
 from faceverify.imaging.located_face import LocatedFace
+lazy from faceverify.imaging.compact_detector import CompactDetector
 
 # In a narrower face, the error of the parallax approaches a real turn's parallax.
 MIN_FACE_WIDTH = 56

@@ -16,6 +16,7 @@ from faceverify.model.fingerprint import (
     collect_template_arrays,
     compute_fingerprint,
 )
+from faceverify.model.probe import Probe
 from faceverify.model.projection import Projection
 from faceverify.model.similarity import Decision, apply_threshold, compute_similarity
 from faceverify.target_far import DEFAULT_TARGET_FAR, validate_target_far
@@ -75,6 +76,9 @@ class Model:
 
     def create_face_template(self, face: LocatedFace) -> FloatArray:
         return self.projection.create_templates(self.extractor.extract_features(face))
+
+    def create_face_probe(self, face: LocatedFace) -> Probe:
+        return Probe(self.create_face_template(face), face.assess_quality())
 
     def compare_images(
         self,

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 
 from faceverify.errors import InvalidRequestError, UnauthorizedError
-from faceverify.service.principal import ADMIN, COMMAND_LINE, Principal, Scope
+from faceverify.service.principal import ADMIN, COMMAND_LINE, LivenessMode, Principal, Scope
 from faceverify.service.state import Service
 from faceverify.storage.api_keys import (
     ApiKeyRow,
@@ -24,17 +24,24 @@ MAX_KEY_NAME_LENGTH = 64
 
 def authenticate_key(service: Service, key: str) -> Principal:
     """Check `key` against the database, so that a revocation takes effect at once."""
-    digest = compute_key_digest(service.store.cipher, key)
-    if hmac.compare_digest(digest, service.admin_key_digest):
-        return ADMIN
-    row = read_api_key(service.store, digest)
-    if row is None:
+    principal = find_principal(service, compute_key_digest(service.store.cipher, key))
+    if principal is None:
         raise UnauthorizedError(
             "The API key is unknown or revoked. Send 'Authorization: Bearer KEY' with the "
             "admin key, or with a key from `faceverify keys create`."
         )
-    scopes = frozenset(map(Scope, row.scopes.split(",")))
-    return Principal(row.name, scopes, row.max_failures_per_minute, digest)
+    return principal
+
+
+def find_principal(service: Service, key_digest: bytes) -> Principal | None:
+    """Return the holder of a valid key, or None."""
+    if hmac.compare_digest(key_digest, service.admin_key_digest):
+        return ADMIN
+    row = read_api_key(service.store, key_digest)
+    if row is None:
+        return None
+    scopes, liveness = frozenset(map(Scope, row.scopes.split(","))), LivenessMode(row.liveness)
+    return Principal(row.name, scopes, row.max_failures_per_minute, key_digest, liveness)
 
 
 def validate_key_name(name: str) -> str:
@@ -49,14 +56,20 @@ def validate_key_name(name: str) -> str:
 
 
 def create_api_key(
-    store: Store, name: str, scopes: Iterable[Scope], max_failures_per_minute: int
+    store: Store,
+    name: str,
+    scopes: Iterable[Scope],
+    max_failures_per_minute: int,
+    liveness: LivenessMode = LivenessMode.OPTIONAL,
 ) -> str:
     """Return a new key, of which the database keeps only a digest."""
     name = validate_key_name(name)
     if name.casefold() in {ADMIN.key_name, COMMAND_LINE.key_name}:
         raise InvalidRequestError(f"The key name {name!r} is reserved. Choose another name.")
     key = f"fv_{secrets.token_hex(32)}"
-    row = ApiKeyRow(name, ",".join(sorted(set(scopes))), max_failures_per_minute, time.time())
+    row = ApiKeyRow(
+        name, ",".join(sorted(set(scopes))), max_failures_per_minute, time.time(), liveness.value
+    )
     with store.begin_write() as transaction:
         if any(existing.name == name for existing in read_api_keys(transaction)):
             raise InvalidRequestError(

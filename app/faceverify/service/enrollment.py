@@ -64,7 +64,7 @@ def enroll_client(
             error.args, error.details = (f"images[{index}]: {error}",), {"image_index": index}
             raise
     request = EnrollmentRequest(principal, client_id, prepared, replace, force)
-    plan, rows = store_enrollment(service, request)
+    plan, rows, _ = store_enrollment(service, request)
     threshold = None
     if Scope.SCORES in principal.scopes:
         with measure_stage("decision"), service.store.begin_snapshot() as transaction:
@@ -79,8 +79,8 @@ def enroll_client(
 
 def store_enrollment(
     service: Service, request: EnrollmentRequest
-) -> tuple[EnrollmentPlan, list[ReferenceRow]]:
-    """Return the plan that was applied, and the client's references after it."""
+) -> tuple[EnrollmentPlan, list[ReferenceRow], str | None]:
+    """Return the plan that was applied, the client's references after it, and any attempt_id."""
     principal, client_id = request.principal, request.client_id
     with measure_stage("decision"), service.store.begin_snapshot() as transaction:
         plan = plan_enrollment(service, transaction, request)
@@ -88,20 +88,22 @@ def store_enrollment(
         # Any client's change can make a duplicate, so a retry without the lock might never end.
         if transaction.deployment.change_sequence != plan.change_sequence:
             plan = plan_enrollment(service, transaction, request)
-        rows = plan.kept
+        rows, attempt_id = plan.kept, None
         if plan.duplicate_client_id is not None:
             count_key_failure(transaction, principal)
         elif plan.added or plan.removed:
             rows = rows + _apply_plan(service, transaction, client_id, plan)
         if plan.added or plan.removed:
             outcome = _get_outcome(request, plan)
-            record_attempt(service, transaction, principal, Action.ENROLL, outcome, client_id)
+            attempt_id = record_attempt(
+                service, transaction, principal, Action.ENROLL, outcome, client_id
+            )
     if plan.duplicate_client_id is not None:
         other_id = plan.duplicate_client_id if principal.may_know_client_ids else None
         raise DuplicateClientError(client_id, other_id)
     if plan.removed:
         service.store.database.erase_deleted_bytes()
-    return plan, rows
+    return plan, rows, attempt_id
 
 
 def _get_outcome(request: EnrollmentRequest, plan: EnrollmentPlan) -> Outcome:

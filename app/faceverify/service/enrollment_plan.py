@@ -7,6 +7,8 @@ import numpy as np
 
 from faceverify.arrays import FloatArray
 from faceverify.errors import FaceMismatchError, TooManyReferencesError
+from faceverify.imaging.located_face import LocatedFace
+from faceverify.model.probe import Probe
 from faceverify.service.principal import Principal, Scope
 from faceverify.service.state import Service
 from faceverify.storage.references import (
@@ -55,10 +57,16 @@ class MismatchedImageError(FaceMismatchError):
 
 def prepare_image(service: Service, client_id: str, image: bytes) -> NewReference:
     face = service.model.extractor.reader.read_face(image)
+    return create_reference(service, client_id, image, face, service.model.create_face_probe(face))
+
+
+def create_reference(
+    service: Service, client_id: str, image: bytes, face: LocatedFace, probe: Probe
+) -> NewReference:
     return NewReference(
         compute_image_digest(service.store.cipher, client_id, image),
-        service.model.create_face_template(face),
-        face.assess_quality(),
+        probe.template,
+        probe.quality_issues,
         face.encode_crop() if service.settings.save_face_crops else None,
         service.model.extractor.aligned,
     )

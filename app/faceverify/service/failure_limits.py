@@ -76,13 +76,23 @@ def check_key_limit(principal: Principal, failure_times: Sequence[float] | None)
         )
 
 
-def count_key_failure(transaction: Transaction, principal: Principal) -> None:
+def count_key_failure(
+    transaction: Transaction, principal: Principal, failed_at: float | None = None
+) -> None:
     """Count one failure, or raise if concurrent requests have used up the key's limit."""
     if principal.max_failures_per_minute:
         failure_times = lock_failure_times(transaction, principal.key_digest)
         check_key_limit(principal, failure_times)
-        updated = [*_select_recent(failure_times or ()), time.time()]
+        updated = [*_select_recent(failure_times or ()), failed_at or time.time()]
         update_failure_times(transaction, principal.key_digest, updated)
+
+
+def uncount_key_failure(transaction: Transaction, principal: Principal, failed_at: float) -> None:
+    """Undo the `count_key_failure` with this `failed_at`, unless the window has dropped it."""
+    failure_times = list(lock_failure_times(transaction, principal.key_digest) or ())
+    if failed_at in failure_times:
+        failure_times.remove(failed_at)
+        update_failure_times(transaction, principal.key_digest, failure_times)
 
 
 def _compute_retry_seconds(end_time: float) -> int:

@@ -1,5 +1,6 @@
 """One-to-many decisions: a probe against all clients."""
 
+from faceverify.model.probe import Probe
 from faceverify.service.attempts import record_attempt
 from faceverify.service.claims import (
     begin_attempt,
@@ -22,7 +23,7 @@ MIN_SHORTLIST_SIZE = 64
 def identify_face(
     service: Service,
     principal: Principal,
-    image: bytes,
+    image: bytes | Probe,
     *,
     limit: int = 5,
     target_far: float | None = None,
@@ -33,7 +34,9 @@ def identify_face(
     limit = limit if Scope.SCORES in principal.scopes else 1
     with record_refusals(service, principal, Action.IDENTIFY, None):
         with measure_stage("image"):
-            probe = service.model.create_template(image)
+            probe = (
+                image.template if isinstance(image, Probe) else service.model.create_template(image)
+            )
         with measure_stage("decision"):
             with service.store.begin_snapshot() as transaction:
                 deployment = transaction.deployment

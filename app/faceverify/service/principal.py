@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from faceverify.errors import ForbiddenError
+from faceverify.errors import ForbiddenError, LivenessRequiredError
 
 DEFAULT_MAX_FAILURES_PER_MINUTE = 60
 
@@ -16,6 +16,14 @@ class Scope(StrEnum):
     SCORES = "scores"
 
 
+class LivenessMode(StrEnum):
+    """`required` refuses single images. With `off`, the console takes single frames."""
+
+    OPTIONAL = "optional"
+    REQUIRED = "required"
+    OFF = "off"
+
+
 @dataclass(frozen=True)
 class Principal:
     """An authenticated caller. `key_digest` is None unless its key is in the database."""
@@ -24,6 +32,7 @@ class Principal:
     scopes: frozenset[Scope]
     max_failures_per_minute: int = 0
     key_digest: bytes | None = None
+    liveness: LivenessMode = LivenessMode.OPTIONAL
 
     @property
     def may_know_client_ids(self) -> bool:
@@ -36,6 +45,14 @@ class Principal:
             raise ForbiddenError(
                 f"{operation} needs the scope '{scope}', which the key {self.key_name!r} lacks. "
                 f"Create a key with: faceverify keys create NAME --scopes {scopes}"
+            )
+
+    def require_single_images(self) -> None:
+        """Raise `LivenessRequiredError` unless the key may verify, identify or enroll an image."""
+        if self.liveness is LivenessMode.REQUIRED:
+            raise LivenessRequiredError(
+                f"The key {self.key_name!r} was created with --liveness required, so it cannot "
+                "send single images. Create a session with POST /v1/sessions."
             )
 
     def redact_score[T](self, value: T) -> T | None:

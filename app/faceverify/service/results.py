@@ -7,7 +7,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from faceverify.decision.liveness import ChallengeFailure, Prompt
 from faceverify.decision.rule import Candidate
+from faceverify.imaging.face import Box
 
 # None for a key without the `scores` scope, and then omitted from the response.
 _REDACTED = Field(exclude_if=lambda value: value is None, description="Needs the `scores` scope.")
@@ -36,6 +38,7 @@ class Outcome(StrEnum):
     NO_FACE = "no_face"
     MULTIPLE_FACES = "multiple_faces"
     FACE_TOO_SMALL = "face_too_small"
+    LIVENESS_FAILED = "liveness_failed"
     MATCHED = "matched"
     UNMATCHED = "unmatched"
     ENROLLED = "enrolled"
@@ -124,3 +127,42 @@ class AttemptPage:
 
     attempts: tuple[Attempt, ...]
     next_cursor: str | None
+
+
+class SessionStatus(StrEnum):
+    PENDING = "pending"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    EXPIRED = "expired"
+
+
+@dataclass(frozen=True)
+class NewSession:
+    session_id: str
+    token: str
+    expires_at: datetime
+
+
+@dataclass(frozen=True)
+class SessionProgress:
+    """`prompt` is None at the end, and `box` unless the frame shows one face."""
+
+    status: SessionStatus
+    prompt: Prompt | None
+    quality_issues: tuple[str, ...]
+    box: Box | None
+
+
+@dataclass(frozen=True)
+class SessionResult:
+    """`reason` is `expired`, `liveness_failed`, `rejected`, `unmatched`, or an error's code."""
+
+    status: SessionStatus
+    action: Action
+    client_id: str | None
+    verified: bool
+    reason: str | None
+    challenge_failure: ChallengeFailure | None
+    attempt_id: str | None
+    similarity: Score
+    threshold: Score

@@ -1,7 +1,9 @@
 """The state that every service function takes as its first argument."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
+from faceverify.features.pose_reader import PoseReader
 from faceverify.model.model import Model
 from faceverify.service.failure_limits import RefusalQuota
 from faceverify.service.gallery import Gallery
@@ -22,3 +24,7 @@ class Service:
 
     def __post_init__(self) -> None:
         self.gallery = Gallery(self.model)
+
+    @cached_property
+    def pose_reader(self) -> PoseReader:
+        return PoseReader()

@@ -2,6 +2,7 @@
 
 from faceverify.client_ids import normalize_client_id
 from faceverify.decision.rule import Client
+from faceverify.model.probe import Probe
 from faceverify.model.similarity import Decision
 from faceverify.service.attempts import record_attempt
 from faceverify.service.claims import (
@@ -25,7 +26,7 @@ def verify_claim(
     service: Service,
     principal: Principal,
     client_id: str,
-    image: bytes,
+    image: bytes | Probe,
     *,
     target_far: float | None = None,
 ) -> Verification:
@@ -39,15 +40,17 @@ def verify_claim(
                 service.model.projection.template_size,
             )
         check_key_limit(principal, state.key_failure_times)
-        _check_claim_preconditions(service, principal, client_id, state)
+        check_claim_preconditions(service, principal, client_id, state)
         with measure_stage("image"):
-            probe = service.model.create_template(image)
+            probe = (
+                image.template if isinstance(image, Probe) else service.model.create_template(image)
+            )
         with measure_stage("decision"):
             rule = service.gallery.load_current_rule(service.store, state.deployment)
             decision = rule.decide_claim(Client(client_id, references), probe, target_far)
         read_sequence = state.deployment.change_sequence
         with begin_attempt(service, principal, client_id, read_sequence) as (transaction, current):
-            _check_claim_preconditions(service, principal, client_id, current)
+            check_claim_preconditions(service, principal, client_id, current)
             # An unknown id was scored against decoys.
             result = decision if state.is_enrolled else None
             return _record_decision(service, transaction, principal, client_id, current, result)
@@ -64,7 +67,7 @@ def compare_images(
         return service.model.compare_images(source_image, target_image, target_far)
 
 
-def _check_claim_preconditions(
+def check_claim_preconditions(
     service: Service, principal: Principal, client_id: str, state: ClaimState
 ) -> None:
     if not state.is_enrolled and principal.may_know_client_ids:

@@ -16,6 +16,7 @@ class ApiKeyRow(NamedTuple):
     scopes: str
     max_failures_per_minute: int
     created_at: float
+    liveness: str
 
 
 _SELECT_KEYS = select(*(api_keys.c[name] for name in ApiKeyRow._fields))

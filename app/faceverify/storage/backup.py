@@ -27,7 +27,14 @@ from faceverify.storage.migrations import (
     upgrade_schema,
     version_table,
 )
-from faceverify.storage.schema import SCHEMA_REVISION, api_keys, attempts, clients, metadata
+from faceverify.storage.schema import (
+    SCHEMA_REVISION,
+    api_keys,
+    attempts,
+    clients,
+    metadata,
+    sessions,
+)
 from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store, open_database
 
 _PAGE_SIZE = 500
@@ -65,6 +72,7 @@ def create_backup(store: Store, path: Path) -> BackupSummary:
             frames = (
                 Frame(table.name, table.columns.keys(), page)
                 for table in metadata.sorted_tables
+                if table is not sessions
                 for page in read_table_pages(connection, table)
             )
             write_backup(file, header, store.cipher, frames)

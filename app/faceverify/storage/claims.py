@@ -93,14 +93,38 @@ def lock_claim(
         yield store.create_transaction(connection, state.deployment), state
 
 
-def count_client_failure(transaction: Transaction, client_id: str, state: ClaimState) -> None:
+def count_client_failure(
+    transaction: Transaction, client_id: str, state: ClaimState, failed_at: float | None = None
+) -> None:
     """Add one to the failure count in `state`, which this transaction read."""
     transaction.connection.execute(
         _INSERT_LOCKOUT if state.failure_count is None else _UPDATE_LOCKOUT,
         {
             "target_hash": transaction.cipher.hash_client_id(client_id),
             "failure_count": (state.failure_count or 0) + 1,
-            "failed_at": time.time(),
+            "failed_at": failed_at or time.time(),
+        },
+    )
+
+
+def uncount_client_failure(
+    transaction: Transaction,
+    client_id: str,
+    state: ClaimState,
+    counted_at: float,
+    previous_failed_at: float | None,
+) -> None:
+    """Undo the `count_client_failure` that replaced `previous_failed_at` with `counted_at`."""
+    if state.failure_count is None or state.failure_count <= 1:
+        delete_lockout(transaction, client_id)
+        return
+    is_latest = state.failed_at == counted_at
+    transaction.connection.execute(
+        _UPDATE_LOCKOUT,
+        {
+            "target_hash": transaction.cipher.hash_client_id(client_id),
+            "failure_count": state.failure_count - 1,
+            "failed_at": (is_latest and previous_failed_at) or state.failed_at,
         },
     )
 

@@ -12,7 +12,14 @@ from sqlalchemy import Row, bindparam, func, select
 from faceverify.arrays import FloatArray
 from faceverify.errors import DamagedRecordError
 from faceverify.storage.deployment import read_deployment, request_vacuum, update_deployment
-from faceverify.storage.schema import attempts, clients, lockouts, mean_templates, reference_images
+from faceverify.storage.schema import (
+    attempts,
+    clients,
+    lockouts,
+    mean_templates,
+    reference_images,
+    sessions,
+)
 from faceverify.storage.store import Transaction
 
 logger = logging.getLogger(__name__)
@@ -126,9 +133,9 @@ def insert_client(transaction: Transaction, client_id: str) -> None:
 
 
 def delete_client_rows(transaction: Transaction, client_id: str) -> None:
-    """Delete a client whose references are gone, with its attempts and its lockout."""
+    """Delete a client whose references are gone, with its attempts, lockout and sessions."""
     client_hash = transaction.cipher.hash_client_id(client_id)
-    for table in (clients, attempts, lockouts):
+    for table in (clients, attempts, lockouts, sessions):
         transaction.connection.execute(table.delete().where(table.c.client_hash == client_hash))
     request_vacuum(transaction.connection)
 

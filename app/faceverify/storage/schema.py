@@ -18,7 +18,7 @@ from sqlalchemy import (
     Text,
 )
 
-SCHEMA_REVISION = "0002"
+SCHEMA_REVISION = "0003"
 
 # SQLite stores 64 bits in any integer, and only INTEGER makes a primary key the rowid.
 _INT64 = BigInteger().with_variant(Integer, "sqlite")
@@ -115,6 +115,7 @@ api_keys = Table(
     Column("created_at", Double, nullable=False),
     # The times of the last minute's failures, as little-endian doubles.
     Column("failure_times", LargeBinary, nullable=False),
+    Column("liveness", Text, nullable=False, server_default="optional"),
 )
 
 # No foreign key: an id that is not enrolled is locked like any other.
@@ -140,4 +141,30 @@ attempts = Table(
     Column("threshold", Double),
     Index(None, "client_hash", "attempt_id"),
     sqlite_with_rowid=False,
+)
+
+# No foreign key: a session may be the admin key's, and about an id that is not enrolled.
+sessions = Table(
+    "sessions",
+    metadata,
+    Column("session_id", Text, primary_key=True),
+    Column("token_digest", LargeBinary, nullable=False),
+    Column("key_digest", LargeBinary, nullable=False),
+    Column("key_name", Text, nullable=False),
+    Column("action", Text, nullable=False),
+    Column("client_hash", _INT64),
+    Column("client_id", Text),
+    Column("expires_at", Double, nullable=False),
+    # Grows with each update, so that of two concurrent frames one is judged again.
+    Column("revision", _INT64, nullable=False),
+    Column("status", Text, nullable=False),
+    # Set while the session is counted in the lockout and in its key's failures.
+    Column("failure_counted_at", Double),
+    Column("outcome", Text),
+    Column("challenge_failure", Text),
+    Column("attempt_id", Text),
+    Column("similarity", Double),
+    Column("threshold", Double),
+    Column("encrypted_state", LargeBinary),
+    Index(None, "status", "key_digest"),
 )

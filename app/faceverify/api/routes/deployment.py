@@ -24,7 +24,7 @@ async def describe_model(request: Request, principal: AnyPrincipal) -> deploymen
 async def describe_key(principal: AnyPrincipal) -> KeyResponse:
     """Return the name and the scopes of the request's key. Any key may call it."""
     scopes = [scope for scope in Scope if scope in principal.scopes]
-    return KeyResponse(name=principal.key_name, scopes=scopes)
+    return KeyResponse(name=principal.key_name, scopes=scopes, liveness=principal.liveness)
 
 
 @monitoring_router.get("/healthz")

@@ -42,7 +42,7 @@ router = create_router("Faces")
 async def enroll_client(
     request: Request,
     service: CurrentService,
-    principal: Annotated[Principal, require_scope(Scope.ENROLL)],
+    principal: Annotated[Principal, require_scope(Scope.ENROLL, single_images=True)],
     client_id: ClientId,
     query: Annotated[EnrollQuery, Query()],
 ) -> Enrollment:
@@ -63,7 +63,7 @@ async def enroll_client(
 async def verify_claim(
     request: Request,
     service: CurrentService,
-    principal: Annotated[Principal, require_scope(Scope.VERIFY)],
+    principal: Annotated[Principal, require_scope(Scope.VERIFY, single_images=True)],
     client_id: ClientId,
     query: Annotated[ClaimQuery, Query()],
 ) -> Verification:
@@ -83,7 +83,7 @@ async def verify_claim(
 async def identify_face(
     request: Request,
     service: CurrentService,
-    principal: Annotated[Principal, require_scope(Scope.IDENTIFY)],
+    principal: Annotated[Principal, require_scope(Scope.IDENTIFY, single_images=True)],
     query: Annotated[IdentifyQuery, Query()],
 ) -> IdentificationResult:
     """Find the client whom the image shows, if any. Scope: `identify`."""

@@ -23,6 +23,9 @@ export class Api {
   deleteClient = (clientId) => this.#sendRequest("DELETE", getClientPath(clientId));
   unlockClient = (clientId) => this.#sendRequest("POST", `${getClientPath(clientId)}/unlock`);
 
+  createSession = (json, signal) => this.#sendRequest("POST", "sessions", { json, signal });
+  getSession = (sessionId, signal) => this.#sendRequest("GET", `sessions/${sessionId}`, { signal });
+
   deleteImage(clientId, imageId) {
     const path = `${getClientPath(clientId)}/images/${encodeURIComponent(imageId)}`;
     return this.#sendRequest("DELETE", path);
@@ -51,10 +54,10 @@ export class Api {
     return this.#sendRequest("POST", "detect", { files: [["image", image]], signal });
   }
 
-  async #sendRequest(method, path, { query = {}, files, signal } = {}) {
+  async #sendRequest(method, path, { query = {}, files, json, signal } = {}) {
     const url = new URL(`v1/${path}`, document.baseURI);
     url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-    const body = files && new FormData();
+    const body = files ? new FormData() : json && createJsonBody(json);
     for (const [name, file] of files ?? []) body.append(name, file, "image");
     const timeoutMs = Math.min(this.timeoutMs, method === "GET" ? READ_TIMEOUT_MS : Infinity);
     const response = await fetch(url, {
@@ -75,6 +78,10 @@ export class Api {
     if (response.status === 401) this.#onUnauthorized(error);
     throw error;
   }
+}
+
+function createJsonBody(json) {
+  return new Blob([JSON.stringify(json)], { type: "application/json" });
 }
 
 async function readProblem(response) {
