@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import socket
 import subprocess
 import sys
 import threading
@@ -16,7 +17,9 @@ CONTENT = b"weights" * 1000
 FILE = WeightsFile("owner/model", "model.onnx", hashlib.sha256(CONTENT).hexdigest())
 DOWNLOADER = f"""
 from faceverify.errors import ModelError
+from faceverify.features import downloads
 from faceverify.features.downloads import WeightsFile, load_weights
+downloads.HUB_TIMEOUT_SECONDS = 3
 try:
     print(len(load_weights([{FILE!r}], None)))
 except ModelError as error:
@@ -59,7 +62,9 @@ def run_download(hub, tmp_path):
         "NO_PROXY": "127.0.0.1",
     }
     command = [sys.executable, "-c", DOWNLOADER]
-    return lambda: subprocess.check_output(command, env=environment, text=True).strip()
+    return lambda **changes: subprocess.check_output(
+        command, env=environment | changes, text=True, timeout=120
+    ).strip()
 
 
 def test_file_is_downloaded_once_and_again_if_damaged(hub, run_download, tmp_path):
@@ -73,6 +78,21 @@ def test_file_is_downloaded_once_and_again_if_damaged(hub, run_download, tmp_pat
     [cached_path] = tmp_path.rglob("snapshots/*/model.onnx")
     cached_path.write_bytes(b"damaged")
     assert run_download() == "7000"
+
+
+def test_cached_file_is_found_offline_after_the_branch_moved(run_download, tmp_path):
+    run_download()
+    [reference_path] = tmp_path.rglob("refs/main")
+    reference_path.write_text("1" * 40)
+    assert run_download(HF_HUB_OFFLINE="1") == "7000"
+
+
+def test_silent_hub_or_socks_proxy_is_a_model_error(run_download):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        address = f"127.0.0.1:{listener.getsockname()[1]}"
+        assert "timed out" in run_download(HF_ENDPOINT=f"http://{address}")
+        proxy = {"http_proxy": f"socks5://{address}", "no_proxy": "", "NO_PROXY": ""}
+        assert "timed out" in run_download(**proxy)
 
 
 def test_refused_download_says_where_to_get_the_file(hub, run_download):

@@ -1,6 +1,5 @@
 """Feature extraction from many files, on all cores."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -9,6 +8,7 @@ import cv2
 from threadpoolctl import threadpool_limits
 
 from faceverify.arrays import FloatArray
+from faceverify.cpus import count_cpus
 from faceverify.errors import ImageError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.imaging.files import read_image_file
@@ -16,7 +16,7 @@ from faceverify.imaging.files import read_image_file
 
 def map_in_threads[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """Yield `function(item)` in order, computed on one thread per core with bounded read-ahead."""
-    thread_count = os.process_cpu_count() or 1
+    thread_count = count_cpus()
     # One image per core is faster than all cores on one image.
     opencv_thread_count = cv2.getNumThreads()
     cv2.setNumThreads(1)

@@ -3,13 +3,16 @@
 import hashlib
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-lazy import httpx2
 lazy import huggingface_hub
+lazy from huggingface_hub.constants import HF_HUB_CACHE
 
 from faceverify.errors import ModelError
+
+HUB_TIMEOUT_SECONDS = 12
 
 
 @dataclass(frozen=True)
@@ -46,18 +49,25 @@ def _download_weights(file: WeightsFile) -> bytes:
     # The library reads this when it is imported, which is on its first use below.
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     remedy = f"Download {file.url} into a directory, and set FACEVERIFY_MODEL_DIR to it."
-    cached_path = huggingface_hub.try_to_load_from_cache(file.repository, file.name)
-    is_cached = isinstance(cached_path, str)
-    if isinstance(cached_path, str):
-        try:
-            return _read_weights(Path(cached_path), [file], remedy)
-        except ModelError:
-            pass  # A damaged copy in the cache is downloaded again.
+    # Any snapshot will do, since the hash pins the content.
+    cache = Path(HF_HUB_CACHE)
+    repository_directory = cache / f"models--{file.repository.replace('/', '--')}"
+    cached_paths = list(repository_directory.glob(f"snapshots/*/{file.name}"))
+    for cached_path in cached_paths:
+        with suppress(ModelError):
+            return _read_weights(cached_path, [file], remedy)
     try:
-        path = huggingface_hub.hf_hub_download(
-            file.repository, file.name, force_download=is_cached, token=False
+        # The download itself retries a silent hub for over six minutes.
+        url, session = (
+            huggingface_hub.hf_hub_url(file.repository, file.name),
+            huggingface_hub.get_session(),
         )
-    except (OSError, ValueError, RuntimeError, httpx2.HTTPError) as error:
+        session.head(url, timeout=HUB_TIMEOUT_SECONDS, follow_redirects=True)
+        path = huggingface_hub.hf_hub_download(
+            file.repository, file.name, force_download=bool(cached_paths), token=False
+        )
+    # The hub's client, its HTTP library and the SOCKS library have no common base class.
+    except Exception as error:
         # The library wraps a refusal or a connection error in a generic one.
         cause = str(error.__cause__ or error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(
