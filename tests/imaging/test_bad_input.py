@@ -1,6 +1,7 @@
 import struct
 import subprocess
 import sys
+import warnings
 import zlib
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 
 from faceverify.errors import ImageError, InvalidImageError, PayloadTooLargeError
 from faceverify.imaging.files import read_image_file
+from faceverify.imaging.header import open_image
 from faceverify.imaging.limits import MAX_IMAGE_BYTES
 from faceverify.imaging.reader import FaceReader
 from tests.imaging.scenes import FORMS, create_scene, encode_image
@@ -48,9 +50,9 @@ def create_png(width, height, chunks=b""):
     return b"\x89PNG\r\n\x1a\n" + header + chunks + rows + create_png_chunk(b"IEND", b"")
 
 
-def create_jpeg(width, height, *, progressive=False):
+def create_jpeg(width, height, *, progressive=False, mode="RGB"):
     """Return a small JPEG whose header states another size."""
-    data = encode_image(Image.new("RGB", (16, 16)), progressive=progressive)
+    data = encode_image(Image.new(mode, (16, 16)), progressive=progressive)
     offset = data.index(b"\xff\xc2" if progressive else b"\xff\xc0") + 5
     return data[:offset] + struct.pack(">HH", height, width) + data[offset + 4 :]
 
@@ -90,7 +92,11 @@ OVERSIZED_FILES = {
     "jpeg-progressive": lambda: create_jpeg(9000, 9000, progressive=True),
     "jpeg-scans": repeat_last_scan,
     "jpeg-scans-behind-false-end": lambda: repeat_last_scan(b"\xff\xfe\x00\x04\xff\xd9"),
-    "jpeg-padding": lambda: b"\xff\xd8" + b"\xff" * 20_000_000,
+    "jpeg-progressive-cmyk": lambda: create_jpeg(7000, 7000, progressive=True, mode="CMYK"),
+    "jpeg-segments": lambda: b"\xff\xd8" + b"\xff\xfe\x00\x02" * 5_000_000,
+    "jpeg-frame-headers": lambda: (
+        b"\xff\xd8" + b"\xff\xc0\xff\xff\x08\0\x10\0\x10\x03".ljust(65_537, b"\0") * 380
+    ),
     "png": lambda: create_png(8000, 8000),
     "png-one-column": lambda: create_png(1, 50_000_000),
     "png-chunks": lambda: create_png(8, 8, create_png_chunk(b"tEXt", b"") * 1_500_000),
@@ -178,3 +184,32 @@ def test_unreadable_or_oversized_file_is_an_image_error(tmp_path):
         file.truncate(MAX_IMAGE_BYTES + 1)
     with pytest.raises(PayloadTooLargeError, match="26,214,400 bytes"):
         read_image_file(tmp_path / "video.mp4")
+
+
+def test_camera_file_with_a_preview_has_the_limit_of_a_jpeg():
+    frames = [Image.new("RGB", (16, 16))] * 2
+    data = encode_image(frames[0], "MPO", save_all=True, append_images=frames[1:])
+    offset = data.index(b"\xff\xc0") + 5
+    data = data[:offset] + struct.pack(">HH", 6336, 9504) + data[offset + 4 :]
+    assert open_image(data).size == (9504, 6336)
+
+
+def test_webp_has_a_lower_limit():
+    data = encode_image(Image.new("L", (6000, 5000)), "WEBP", lossless=True, method=0)
+    with pytest.raises(PayloadTooLargeError, match="25 megapixels"):
+        open_image(data)
+
+
+def test_pillow_settings_of_the_host_program_are_unchanged(portraits):
+    expected = (89_478_485, list(warnings.filters))
+    FaceReader(None).read_face(encode_image(portraits[0]))
+    assert (Image.MAX_IMAGE_PIXELS, warnings.filters) == expected
+
+
+def test_large_transparent_image_keeps_its_coordinates(default_model, portraits):
+    scene = create_scene((6001, 5001), (portraits[0], 3000, 2000, 900)).convert("L")
+    boxes = [
+        default_model.extractor.reader.describe_faces(image)[0].box
+        for image in (scene, scene.convert("LA"))
+    ]
+    assert vars(boxes[1]) == pytest.approx(vars(boxes[0]), abs=30)

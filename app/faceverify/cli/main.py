@@ -1,6 +1,7 @@
 """The `faceverify` command."""
 
 import sys
+import warnings
 lazy from importlib.metadata import version
 
 import typer
@@ -57,6 +58,8 @@ def create_cli() -> typer.Typer:
 
 
 def run_cli() -> None:
+    # Pillow warns of corrupt metadata, which is ignored, and of sizes that have their own limits.
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     try:
         create_cli()(prog_name="faceverify")
     except FaceVerifyError as error:

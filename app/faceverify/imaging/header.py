@@ -1,6 +1,5 @@
 """Opening of an image, and the limits that its header decides."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -13,11 +12,13 @@ from faceverify.errors import ImageError, InvalidImageError, PayloadTooLargeErro
 from faceverify.imaging import limits
 from faceverify.imaging.files import check_byte_count
 from faceverify.imaging.parser_guards import (
+    START_OF_IMAGE,
     BoundedStream,
     check_scan_count,
     check_tiff_tags,
     create_limit_error,
     is_interleaved,
+    strip_jpeg_header,
 )
 
 COMMON_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM")
@@ -34,8 +35,9 @@ def translate_decoder_errors() -> Iterator[None]:
         yield
     except ImageError, MemoryError:
         raise
-    except Image.DecompressionBombError as error:
-        raise create_limit_error(f"more than {limits.MAX_IMAGE_PIXELS:,} pixels") from error
+    # Pillow's own limit and the warning filters belong to the host program.
+    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
+        raise create_limit_error(f"too many pixels ({str(error).partition(',')[0]})") from error
     except UnidentifiedImageError as error:
         raise InvalidImageError(f"The data is not a readable image. {FORMAT_REMEDY}") from error
     # The plugins raise a dozen exception types on corrupt data, and document none.
@@ -48,9 +50,10 @@ def open_image(data: bytes) -> ImageFile.ImageFile:
     if not data:
         raise InvalidImageError(f"The image is empty (0 bytes). {FORMAT_REMEDY}")
     check_byte_count(len(data))
-    _configure_pillow()
-    stream = BoundedStream(data)
     with translate_decoder_errors():
+        if data.startswith(START_OF_IMAGE):
+            data = strip_jpeg_header(data)
+        stream = BoundedStream(data)
         try:
             image = Image.open(stream, formats=COMMON_FORMATS)
         except UnidentifiedImageError:
@@ -59,16 +62,9 @@ def open_image(data: bytes) -> ImageFile.ImageFile:
             check_tiff_tags(data)
             image = Image.open(stream, formats=OTHER_FORMATS)
         _check_limits(image, data, stream)
-    if image.format in {"JPEG", "MPO"}:
+    if image.format == "JPEG":
         image.decodermaxblock = JPEG_BLOCK_SIZE
     return image
-
-
-@cache
-def _configure_pillow() -> None:
-    Image.MAX_IMAGE_PIXELS = limits.MAX_IMAGE_PIXELS
-    # Pillow warns of corrupt metadata, which is ignored, and of sizes that are refused here.
-    warnings.filterwarnings("ignore", module=r"PIL\.")
 
 
 @cache
@@ -84,8 +80,13 @@ def _check_limits(image: ImageFile.ImageFile, data: bytes, stream: BoundedStream
     elif isinstance(image, JpegImagePlugin.JpegImageFile):
         if image.info.get("progressive") or not is_interleaved(data, stream.tell(), image.layers):
             check_scan_count(data, stream.tell())
+            block_counts = [horizontal * vertical for _, horizontal, vertical, _ in image.layer]
+            samples_per_pixel = sum(block_counts) / max(block_counts)
+            pixel_limit = min(pixel_limit, int(limits.MAX_PROGRESSIVE_SAMPLES / samples_per_pixel))
         elif image.quantization:  # A lossless JPEG has no tables, and no reduced decoding.
             pixel_limit = limits.MAX_IMAGE_PIXELS
+    elif image.format == "WEBP":
+        pixel_limit = limits.MAX_WEBP_PIXELS
     sizes = [image.size]
     if image.format == "TIFF":
         # libtiff allocates a whole tile, which may be larger than the image.

@@ -10,12 +10,23 @@ from PIL import TiffTags
 lazy from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
 from faceverify.errors import PayloadTooLargeError
-from faceverify.imaging.limits import MAX_JPEG_SCANS, MAX_STREAM_READS, MAX_TAG_BYTES
+from faceverify.imaging.limits import (
+    MAX_JPEG_HEADER_BYTES,
+    MAX_JPEG_SCANS,
+    MAX_STREAM_READS,
+    MAX_TAG_BYTES,
+)
 
+START_OF_IMAGE = b"\xff\xd8"
 START_OF_SCAN = b"\xff\xda"
 END_OF_IMAGE = b"\xff\xd9"
 # Any JPEG marker but a stuffed byte, padding, and those that have no length field.
 JPEG_MARKER = rb"\xff[^\x00\x01\xd0-\xd8\xff]"
+# The frame headers and tables, and APP0 and APP14, which decide the color space.
+DECODER_MARKERS = frozenset({*range(0xC0, 0xC8), *range(0xC9, 0xD0), 0xDB, 0xDD, 0xE0, 0xEE})
+APP1_MARKER = 0xE1
+EXIF_PREFIX = b"Exif\0\0"
+XMP_PREFIX = b"http://ns.adobe.com/xap/1.0/\0"
 
 BYTE_TAG_TYPES = (TiffTags.BYTE, TiffTags.ASCII, TiffTags.UNDEFINED)
 FIRST_METADATA_TAG = 700
@@ -42,6 +53,31 @@ def create_limit_error(excess: str) -> PayloadTooLargeError:
     return PayloadTooLargeError(
         f"The image has {excess}. Reduce its size or save it as a baseline JPEG."
     )
+
+
+def strip_jpeg_header(data: bytes) -> bytes:
+    """Return the JPEG with only the segments that decide its pixels and its orientation.
+
+    Pillow turns the others into Python objects, which can take 30 times their size or more.
+    Without its MPF segment, a camera's MPO file is also a plain JPEG.
+    """
+    marker_pattern, offset = re.compile(JPEG_MARKER), len(START_OF_IMAGE)
+    segments, metadata = bytearray(), dict[bytes, bytes]()
+    for _ in range(MAX_STREAM_READS):
+        marker = marker_pattern.search(data, offset)
+        if marker is None or marker[0] == START_OF_SCAN:
+            scans = memoryview(data)[marker.start() :] if marker else b""
+            return b"".join([START_OF_IMAGE, *metadata.values(), segments, scans])
+        offset = marker.end() + max(2, int.from_bytes(data[marker.end() : marker.end() + 2]))
+        if marker[0][1] in DECODER_MARKERS:
+            segments += data[marker.start() : offset]
+            if len(segments) > MAX_JPEG_HEADER_BYTES:
+                break
+        elif marker[0][1] == APP1_MARKER:
+            for prefix in (EXIF_PREFIX, XMP_PREFIX):
+                if data.startswith(prefix, marker.end() + 2, offset):
+                    metadata.setdefault(prefix, data[marker.start() : offset])
+    raise create_limit_error("more segments than the limit")
 
 
 def is_interleaved(data: bytes, header_length: int, component_count: int) -> bool:

@@ -156,6 +156,7 @@ class ImageSource:
             if draft := image.draft(None if colour else "L", size):
                 self._reduction = round(width / draft[1][2])
         self._image = decode_image(image)
+        self._reduction *= round(max(image.size) / max(self._image.size))
 
 
 def _compute_centre(pixels: Pixels) -> FloatArray:
