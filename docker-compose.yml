@@ -18,7 +18,13 @@ x-service: &service
 
 # A variable without a value is taken from the shell or from .env.
 x-settings: &settings
+  FACEVERIFY_DATABASE_URL:
   FACEVERIFY_MODEL:
+  FACEVERIFY_MODEL_DIR:
+  FACEVERIFY_ADMIN_KEY:
+  FACEVERIFY_ADMIN_KEY_FILE:
+  FACEVERIFY_ENCRYPTION_KEY:
+  FACEVERIFY_ENCRYPTION_KEY_FILE:
   FACEVERIFY_TARGET_FAR:
   FACEVERIFY_MAX_FAILED_ATTEMPTS:
   FACEVERIFY_REJECT_DUPLICATE_FACES:
@@ -26,7 +32,12 @@ x-settings: &settings
   FACEVERIFY_ATTEMPT_RETENTION_DAYS:
   FACEVERIFY_MAX_QUEUE_SIZE:
   FACEVERIFY_UPLOAD_TIMEOUT_SECONDS:
+  FACEVERIFY_WEBHOOK_URL:
+  FACEVERIFY_WEBHOOK_SECRET:
   FACEVERIFY_LOG_LEVEL:
+  FORWARDED_ALLOW_IPS:
+  HF_ENDPOINT:
+  HF_HUB_OFFLINE:
 
 x-replica: &replica
   <<: *service
@@ -35,8 +46,6 @@ x-replica: &replica
     <<: *settings
     FACEVERIFY_DATABASE_URL: postgresql://faceverify@database/faceverify
     PGPASSWORD: ${POSTGRES_PASSWORD:-}
-    FACEVERIFY_ADMIN_KEY:
-    FACEVERIFY_ENCRYPTION_KEY:
     # Only the proxy can reach a replica, so its X-Forwarded-For is trusted.
     FORWARDED_ALLOW_IPS: "*"
   depends_on:
@@ -48,8 +57,7 @@ services:
     ports: ["127.0.0.1:8000:8000"]
     environment:
       <<: *settings
-      FACEVERIFY_ADMIN_KEY_FILE: /keys/admin.key
-      FACEVERIFY_ENCRYPTION_KEY_FILE: /keys/encryption.key
+      FACEVERIFY_KEY_DIR: /keys
     # Separate volumes, so that a copy of the data does not include its key.
     volumes: ["data:/data", "keys:/keys"]
 

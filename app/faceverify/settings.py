@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     )
 
     data_dir: UserPath = Field(default_factory=lambda: user_data_path("faceverify", False))
+    key_dir: UserPath | None = None
     database_url: str | None = Field(default=None, repr=False)
     model: str | None = None
     model_dir: UserPath | None = None

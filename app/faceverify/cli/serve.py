@@ -9,6 +9,7 @@ import typer
 lazy from faceverify.api.server import Concurrency, choose_concurrency, open_listener, run_server
 lazy from faceverify.cpus import count_cpus
 lazy from faceverify.settings import Settings, load_settings
+lazy from faceverify.storage.key_files import locate_key
 
 LOOPBACK_HOSTS = {"": "127.0.0.1", "0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -71,4 +72,4 @@ def format_admin_key(settings: Settings) -> str:
     """Return a shell expression for the admin key, so that the key itself is never printed."""
     if settings.admin_key:
         return "$FACEVERIFY_ADMIN_KEY"
-    return f"$(cat {shlex.quote(str(settings.admin_key_file or settings.data_dir / 'admin.key'))})"
+    return f"$(cat {shlex.quote(str(locate_key(settings, 'admin').path))})"

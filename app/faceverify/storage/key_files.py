@@ -76,4 +76,5 @@ def locate_key(settings: Settings, name: Literal["admin", "encryption"]) -> KeyS
             f"{variable} is not set. With PostgreSQL, give every replica the same {variable} or "
             f"{variable}_FILE. For a new database, generate one with: openssl rand -hex 32"
         )
-    return KeySource(variable, path=(path or settings.data_dir / f"{name}.key").absolute())
+    directory = settings.key_dir or settings.data_dir
+    return KeySource(variable, path=(path or directory / f"{name}.key").absolute())
