@@ -82,6 +82,8 @@ class Deployment:
 
     def kill_command(self, function_path, call_count, *arguments):
         """Run a command in a process that gets SIGKILL after `call_count` calls of a function."""
+        if sys.platform == "win32":
+            pytest.skip("needs SIGKILL")
         script_arguments = map(str, (function_path, call_count, *arguments))
         command = [sys.executable, "-c", KILL_SCRIPT, *script_arguments]
         result = subprocess.run(command, env=self.create_environment(), capture_output=True)

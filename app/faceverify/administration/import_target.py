@@ -1,22 +1,15 @@
 """The deployment that an import writes to: the real one, or a temporary copy for a dry run."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
-
-from pydantic import SecretStr
+from contextlib import contextmanager
 
 from faceverify.administration.startup import create_service, load_requested_model
 from faceverify.errors import DeploymentNotFoundError
 from faceverify.service.state import Service
 from faceverify.settings import Settings
 from faceverify.storage import schema
-from faceverify.storage.backup import insert_page, read_table_pages
-from faceverify.storage.key_files import generate_key
-from faceverify.storage.migrations import upgrade_schema
-from faceverify.storage.store import COMMAND_LOCK_TIMEOUT_SECONDS, Store, open_database, open_store
+from faceverify.storage.store import Store, open_store
+from faceverify.storage.temporary import copy_store, create_empty_store
 
 _DRY_RUN_TABLES = (
     schema.deployment,
@@ -31,33 +24,15 @@ _DRY_RUN_TABLES = (
 def open_import_target(settings: Settings, *, dry_run: bool) -> Iterator[Service]:
     """A dry run is a real import into a copy, so it also finds duplicates within the directory."""
     requested_model = load_requested_model(settings)
-    with ExitStack() as stack:
-        if dry_run:
-            directory = Path(stack.enter_context(TemporaryDirectory(prefix="faceverify-")))
-            store = stack.enter_context(_open_copy(settings, directory))
-            settings = settings.model_copy(update={"save_face_crops": False})
-        else:
-            store = stack.enter_context(open_store(settings, create=True))
+    if dry_run:
+        settings = settings.model_copy(update={"save_face_crops": False})
+    with _open_copy(settings) if dry_run else open_store(settings, create=True) as store:
         yield create_service(settings, store, requested_model)
 
 
-@contextmanager
-def _open_copy(settings: Settings, directory: Path) -> Iterator[Store]:
-    """Yield an encrypted copy in `directory`, which never holds the key."""
+def _open_copy(settings: Settings) -> Store:
     try:
-        original = open_store(settings)
+        with open_store(settings) as original:
+            return copy_store(original, _DRY_RUN_TABLES)
     except DeploymentNotFoundError:
-        original = None
-    if original is None:
-        changes = {"data_dir": directory, "database_url": None, "encryption_key_file": None}
-        empty = settings.model_copy(update={**changes, "encryption_key": SecretStr(generate_key())})
-        with open_store(empty, create=True) as store:
-            yield store
-        return
-    with closing(open_database(directory / "copy.db", COMMAND_LOCK_TIMEOUT_SECONDS)) as database:
-        with original, original.database.begin_snapshot() as source, database.begin_write() as copy:
-            upgrade_schema(copy)
-            for table in _DRY_RUN_TABLES:
-                for page in read_table_pages(source, table):
-                    insert_page(copy, table, table.columns.keys(), page)
-        yield replace(original, database=database)
+        return create_empty_store()
