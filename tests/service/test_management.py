@@ -1,9 +1,11 @@
 from datetime import UTC, datetime, timedelta, timezone
+from threading import Event
 
 import pytest
 from sqlalchemy import func, select
 
 from faceverify import errors
+from faceverify.administration.maintenance import delete_expired_rows
 from faceverify.service.attempts import list_attempts
 from faceverify.service.clients import (
     delete_client,
@@ -19,7 +21,6 @@ from faceverify.service.results import Action, Outcome
 from faceverify.service.verification import verify_claim
 from faceverify.storage import schema
 from tests.deployments import create_principal
-from tests.server import wait_until
 
 CLIENT_IDS = ["100%", "Bob", "STRASSE", "a_b", "a b", "axb", "back\\slash", "Émile", "Straße", "😀"]
 
@@ -127,14 +128,18 @@ def test_attempts_are_filtered_and_paged(service, people):
     assert get_client(service, manager, "alice").threshold is None
 
 
-def test_old_attempts_and_lockout_counts_expire(deployment, service, people, advance_clock):
+def test_old_attempts_and_lockout_counts_expire_once_the_clock_held_for_a_day(
+    service, people, advance_clock
+):
     verify_claim(service, create_principal(service, "verify"), "nobody", people[0][0])
     advance_clock(89 * 86_400)
     assert len(list_attempts(service, ADMIN).attempts) == 1
     advance_clock(2 * 86_400)
     assert list_attempts(service, ADMIN).attempts == ()
-    deployment.open_service()
-    wait_until(lambda: count_rows(service, schema.attempts) == 0)
+    for expected_count in (1, 0):
+        delete_expired_rows(service, Event())
+        assert count_rows(service, schema.attempts) == expected_count
+        advance_clock(86_400)
     assert count_rows(service, schema.lockouts) == 0
 
 

@@ -1,21 +1,22 @@
 """A change of model: new templates from the stored crops, committed in one transaction."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import batched
 
 import numpy as np
 
+from faceverify.administration.startup import has_same_templates, load_stored_model, store_model
 from faceverify.arrays import FloatArray
-from faceverify.errors import ImageError
+from faceverify.errors import ImageError, ModelError
 from faceverify.features.batch import map_in_threads
-from faceverify.model.file_format import serialize_model
 from faceverify.service.clients import remove_client
 from faceverify.service.principal import COMMAND_LINE
 from faceverify.service.state import Service
 from faceverify.storage.clients import publish_means
 from faceverify.storage.database import WriteMode
-from faceverify.storage.deployment import read_deployment, replace_model
+from faceverify.storage.deployment import read_deployment
 from faceverify.storage.references import (
     CropRow,
     delete_references,
@@ -65,6 +66,14 @@ class ModelSwitch:
     def switch_model(self, *, force: bool) -> SwitchResult:
         """Change nothing if a reference has a problem, unless `force`."""
         store = self._service.store
+        if self._keeps_templates():
+            with store.begin_write(mode=WriteMode.EXCLUSIVE) as transaction:
+                store_model(
+                    transaction.connection, store, self._service.model, keeps_templates=True
+                )
+                image_ids: _ImageIds = read_image_ids(transaction)
+            store.database.erase_deleted_bytes()
+            return SwitchResult(True, len(image_ids), sum(map(len, image_ids.values())), ())
         # The service runs on meanwhile. Each pass takes up what was enrolled during the last, so
         # that little is left to compute under the lock.
         for _ in range(2):
@@ -86,6 +95,15 @@ class ModelSwitch:
         if is_switched:
             store.database.erase_deleted_bytes()
         return SwitchResult(is_switched, len(usable), sum(map(len, usable.values())), problems)
+
+    def _keeps_templates(self) -> bool:
+        service = self._service
+        # The stored model's weights may be gone, which the crops do not need.
+        with suppress(ModelError):
+            return has_same_templates(
+                load_stored_model(service.settings, service.store), service.model
+            )
+        return False
 
     def _compute_missing_templates(self, transaction: Transaction) -> _ImageIds:
         image_ids = read_image_ids(transaction)
@@ -141,8 +159,7 @@ class ModelSwitch:
 
     def _store_templates(self, transaction: Transaction, image_ids: _ImageIds) -> None:
         model, templates, connection = self._service.model, self._templates, transaction.connection
-        data = serialize_model(model)
-        replace_model(connection, transaction.cipher, model.fingerprint, data, model.fingerprint)
+        store_model(connection, self._service.store, model, keeps_templates=False)
         transaction = replace(transaction, deployment=read_deployment(connection))
         for batch in batched(image_ids.items(), _BATCH_SIZE, strict=False):
             replace_templates(

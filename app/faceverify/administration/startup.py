@@ -2,15 +2,23 @@
 
 from dataclasses import replace
 
+from sqlalchemy import Connection
+
 from faceverify.errors import ConfigurationError, ModelError
 from faceverify.model.file_format import deserialize_model, serialize_model
-from faceverify.model.loading import load_model
+from faceverify.model.loading import find_shipped_name, load_model
 from faceverify.model.model import Model
+from faceverify.service.deployment import find_upgrade_command
 from faceverify.service.state import Service
 from faceverify.settings import Settings
 from faceverify.storage.api_keys import compute_key_digest
 from faceverify.storage.database import WriteMode, locate_database
-from faceverify.storage.deployment import read_deployment, read_model_bytes, replace_model
+from faceverify.storage.deployment import (
+    read_deployment,
+    read_model_bytes,
+    replace_model,
+    update_deployment,
+)
 from faceverify.storage.key_files import locate_key
 from faceverify.storage.store import Store, open_database, open_store
 
@@ -39,10 +47,13 @@ def open_service(settings: Settings) -> Service:
 def describe_service(service: Service) -> list[str]:
     """Return the lines of the startup text."""
     model, admin_source = service.model, locate_key(service.settings, "admin")
+    command = find_upgrade_command(service)
     return [
         *describe_store(service.store),
         f"Admin key: {admin_source}",
         f"Model: {model.extractor.name} features, fingerprint {model.fingerprint[:12]}",
+        f"Model's terms of use: {model.extractor.terms_of_use}",
+        *([f"A newer model is available. To use it, run: {command}"] if command else []),
         *(
             f"Warning: the key in {source} is short enough to guess. Use 32 random characters."
             for source in (admin_source, service.store.key_source)
@@ -53,7 +64,7 @@ def describe_service(service: Service) -> list[str]:
 
 def describe_store(store: Store) -> list[str]:
     return [
-        f"Database: {store.database.location}",
+        f"Database: {store.database.location}{' (new and empty)' if store.is_new else ''}",
         f"Encryption key: {store.key_source} (the data is unreadable without it: keep a copy, "
         "apart from the backups)",
     ]
@@ -67,28 +78,46 @@ def create_service(settings: Settings, store: Store, requested_model: Model | No
     """Use `requested_model`, else the database's model, else `default`, and store it."""
     if requested_model and requested_model.fingerprint == store.model_fingerprint:
         return Service(settings, store, requested_model)
-    stored_model = load_stored_model(settings, store)
-    model = requested_model or stored_model or load_model("default")
-    if stored_model and stored_model.fingerprint == model.fingerprint:
-        return Service(settings, store, model)
+    try:
+        stored_model = load_stored_model(settings, store)
+    except ModelError:
+        if requested_model is None:
+            raise
+        stored_model = None
+    if stored_model and requested_model is None:
+        return Service(settings, store, stored_model)
+    model = requested_model or load_model("default")
+    keeps_templates = has_same_templates(stored_model, model)
     with store.database.begin_write(WriteMode.EXCLUSIVE) as connection:
         deployment = read_deployment(connection)
-        fingerprint = deployment.model_fingerprint
-        # Otherwise another process stored a model meanwhile.
-        if fingerprint == store.model_fingerprint:
-            if deployment.client_count:
-                raise ConfigurationError(
-                    f"The database's {deployment.client_count} clients were enrolled with another "
-                    f"model than {settings.model!r}. Leave out --model and FACEVERIFY_MODEL to "
-                    f"keep theirs, or change it with: faceverify switch-model {settings.model}"
-                )
-            fingerprint = model.fingerprint
-            data = serialize_model(model)
-            replace_model(connection, store.cipher, fingerprint, data, fingerprint)
-    store = replace(store, model_fingerprint=fingerprint)
-    return create_service(
-        settings, store, model if fingerprint == model.fingerprint else requested_model
-    )
+        if deployment.model_fingerprint == store.model_fingerprint:
+            if keeps_templates or not deployment.client_count:
+                store_model(connection, store, model, keeps_templates=keeps_templates)
+                return Service(settings, replace(store, model_fingerprint=model.fingerprint), model)
+            # An upgrade changes no template, and must not stop `serve --model sface` from starting.
+            if stored_model and find_shipped_name(stored_model) == settings.model:
+                return Service(settings, store, stored_model)
+            raise ConfigurationError(
+                f"The database's {deployment.client_count} clients were enrolled with another "
+                f"model than {settings.model!r}. Leave out --model and FACEVERIFY_MODEL to keep "
+                f"theirs, or change it with: faceverify switch-model {settings.model}"
+            )
+    # Another process stored a model meanwhile.
+    store = replace(store, model_fingerprint=deployment.model_fingerprint)
+    return create_service(settings, store, requested_model)
+
+
+def has_same_templates(stored_model: Model | None, model: Model) -> bool:
+    return bool(stored_model and stored_model.template_fingerprint == model.template_fingerprint)
+
+
+def store_model(
+    connection: Connection, store: Store, model: Model, *, keeps_templates: bool
+) -> None:
+    """Make `model` the database's. Unless it `keeps_templates`, the caller replaces them all."""
+    replace_model(connection, store.cipher, model.fingerprint, serialize_model(model))
+    if not keeps_templates:
+        update_deployment(connection, template_context=model.template_fingerprint)
 
 
 def load_stored_model(settings: Settings, store: Store) -> Model | None:

@@ -46,3 +46,17 @@ def read_shipped_min_threshold(feature_name: str) -> FloatArray | None:
     source = files("faceverify_models") / f"{SHIPPED_MODELS_BY_FEATURES[feature_name]}.npz"
     with source.open("rb") as file, np.load(file) as archive:
         return np.asarray(archive["min_threshold"])
+
+
+def find_shipped_name(model: Model) -> str | None:
+    """Return the name under which some release shipped `model`, or None if a user trained it."""
+    is_trained = len(model.calibration.client_ids) > 0 or model.extractor.aligned
+    return None if is_trained else SHIPPED_MODELS_BY_FEATURES.get(model.extractor.name)
+
+
+def find_upgrade(model: Model) -> str | None:
+    """Return the name of this release's model that supersedes another release's `model`."""
+    if (name := find_shipped_name(model)) is None:
+        return None
+    with (files("faceverify_models") / f"{name}.npz").open("rb") as file, np.load(file) as archive:
+        return name if str(archive["fingerprint"]) != model.fingerprint else None

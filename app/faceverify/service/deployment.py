@@ -3,10 +3,12 @@
 import time
 from dataclasses import dataclass
 
+from faceverify.model.loading import find_upgrade
 from faceverify.model.model import ModelDescription
 from faceverify.service.principal import Principal
 from faceverify.service.state import Service
 from faceverify.storage.deployment import update_deployment
+from faceverify.storage.readiness import simulate_claim
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class ModelState:
     calibration: CalibrationState
     target_far: float
     client_count: int | None
+    upgrade_available: bool
+    upgrade_command: str | None
 
 
 def describe_model(service: Service, principal: Principal) -> ModelState:
@@ -33,12 +37,21 @@ def describe_model(service: Service, principal: Principal) -> ModelState:
         state = service.gallery.load_rule(transaction).describe_deployment()
     target_far, may_count = service.settings.target_far, principal.may_know_client_ids
     sample_size = state.sample_size if may_count else None
+    upgrade_command = find_upgrade_command(service)
     return ModelState(
         service.model.describe(target_far),
         CalibrationState(state.active, sample_size, state.min_client_count),
         target_far,
         transaction.deployment.client_count if may_count else None,
+        upgrade_command is not None,
+        upgrade_command,
     )
+
+
+def find_upgrade_command(service: Service) -> str | None:
+    """Return the command that adopts this release's model, if the database has an earlier one."""
+    name = find_upgrade(service.model)
+    return name and f"faceverify switch-model {name}"
 
 
 def check_readiness(service: Service) -> None:
@@ -46,6 +59,7 @@ def check_readiness(service: Service) -> None:
     store = service.store
     with store.begin_snapshot() as transaction:
         service.gallery.load_rule(transaction)
+    simulate_claim(store, service.model.projection.template_size)
     # A full disk still allows reads.
     if store.database.last_write_failed:
         with store.begin_write() as transaction:

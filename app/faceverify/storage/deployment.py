@@ -38,8 +38,12 @@ def read_wrapped_key(connection: Connection) -> bytes | None:
 
 
 def insert_deployment(connection: Connection, wrapped_key: bytes) -> None:
-    row = DeploymentRow(generate_deployment_id(), None, None, 0, 0, 0)
-    connection.execute(deployment.insert().values(**row._asdict(), wrapped_data_key=wrapped_key))
+    row, now = DeploymentRow(generate_deployment_id(), None, None, 0, 0, 0), time.time()
+    connection.execute(
+        deployment.insert().values(
+            **row._asdict(), wrapped_data_key=wrapped_key, confirmed_time=now, unconfirmed_time=now
+        )
+    )
 
 
 def update_deployment(connection: Connection, **values: object) -> None:
@@ -52,14 +56,20 @@ def request_vacuum(connection: Connection) -> None:
     connection.execute(deployment.update().values(vacuum_requested_at=requested_at))
 
 
+def read_clock_state(connection: Connection) -> tuple[float, float]:
+    """Return `confirmed_time` and `unconfirmed_time`."""
+    row = connection.execute(
+        select(deployment.c.confirmed_time, deployment.c.unconfirmed_time)
+    ).one()
+    return row.confirmed_time or 0.0, row.unconfirmed_time or 0.0
+
+
 def read_model_bytes(connection: Connection, cipher: Cipher) -> bytes | None:
     row = connection.execute(select(models)).one_or_none()
     return None if row is None else cipher.decrypt(row.encrypted_model, f"model/{row.fingerprint}")
 
 
-def replace_model(
-    connection: Connection, cipher: Cipher, fingerprint: str, data: bytes, template_context: str
-) -> None:
+def replace_model(connection: Connection, cipher: Cipher, fingerprint: str, data: bytes) -> None:
     """Store a serialized model. It is encrypted, since a trained one holds templates and ids."""
     connection.execute(models.delete())
     connection.execute(
@@ -69,4 +79,4 @@ def replace_model(
             "encrypted_model": cipher.encrypt(data, f"model/{fingerprint}"),
         },
     )
-    update_deployment(connection, model_fingerprint=fingerprint, template_context=template_context)
+    update_deployment(connection, model_fingerprint=fingerprint)

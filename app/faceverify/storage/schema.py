@@ -50,7 +50,7 @@ deployment = Table(
     Column("template_context", Text),
     # The time of the first deletion since the last VACUUM.
     Column("vacuum_requested_at", Double),
-    # Two readings of the clock, a day apart. Retention trusts only the older one.
+    # The time that retention trusts, and the clock's reading after a gap that it does not yet.
     Column("confirmed_time", Double),
     Column("unconfirmed_time", Double),
 )

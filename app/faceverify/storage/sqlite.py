@@ -1,7 +1,9 @@
 """SQLite in WAL mode, shared by the processes of one machine."""
 
+import os
 import shutil
 import sqlite3
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +27,8 @@ _PRAGMAS = (
     "journal_size_limit = 33554432",
 )
 _CHECKPOINT_TIMEOUT_SECONDS = 0.2
+_CREATION_TIMEOUT_SECONDS = 2
+_MIN_PAGE_BYTES = 512
 # VACUUM blocks writers: for about 0.3 s at this size. A larger file waits for an idle period.
 LARGE_FILE_BYTES = 64 * 2**20
 VACUUM_IDLE_SECONDS = 30
@@ -46,7 +50,11 @@ class SQLiteDatabase(Database):
                 # An existing file is never opened here: closing it would drop SQLite's locks.
                 with suppress(FileExistsError):
                     file_path.touch(mode=0o600, exist_ok=False)
-            self._inode = self.path.stat().st_ino
+            status = self.path.stat()
+            self._inode = status.st_ino
+            # After a command by root, the service's own user must still be able to lock.
+            if sys.platform != "win32" and os.geteuid() == 0 != status.st_uid:
+                os.chown(self._lock_path, status.st_uid, status.st_gid, follow_symlinks=False)
         except OSError as error:
             raise ConfigurationError(
                 f"Cannot create the database {self.path}: {error.strerror}. "
@@ -183,6 +191,24 @@ class SQLiteDatabase(Database):
         raise sqlite3.OperationalError(
             f"another process held its lock for {self._lock_timeout_seconds:g} seconds"
         )
+
+
+def check_not_truncated(path: Path) -> None:
+    """Refuse a file that SQLite would take for a new database, though it may have held data."""
+    wal_path = Path(f"{path.resolve()}-wal")
+    # A process that is creating the database leaves it empty for a moment.
+    for _ in _poll(_CREATION_TIMEOUT_SECONDS):
+        if not (path.exists() or wal_path.exists()) or _get_file_size(path) >= _MIN_PAGE_BYTES:
+            return
+    raise ConfigurationError(
+        f"The database {path} is empty or missing, though an encryption key exists: its data may "
+        "be lost. Put the file back, or run `faceverify restore`. To start a new, empty "
+        f"deployment, delete {path.name} and {wal_path.name}."
+    )
+
+
+def _get_file_size(path: Path) -> int:
+    return path.stat().st_size if path.is_file() else 0
 
 
 def _truncate_wal(connection: Connection) -> bool:

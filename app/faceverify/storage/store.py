@@ -22,7 +22,7 @@ from faceverify.storage.key_files import KeySource, locate_key
 from faceverify.storage.migrations import read_schema_revision, upgrade_schema
 from faceverify.storage.schema import SCHEMA_REVISION
 lazy from faceverify.storage.postgresql import PostgreSQLDatabase
-lazy from faceverify.storage.sqlite import SQLiteDatabase
+lazy from faceverify.storage.sqlite import SQLiteDatabase, check_not_truncated
 
 _RESTART_RETRY_SECONDS = 30
 # A command has no caller who could retry, so it waits longer than a request does.
@@ -51,6 +51,7 @@ class Store:
     key_source: KeySource
     deployment_id: str
     model_fingerprint: str | None
+    is_new: bool = False
 
     def __enter__(self) -> Self:
         return self
@@ -106,6 +107,8 @@ def open_store(settings: Settings, *, create: bool = False) -> Store:
     location, key_source = locate_database(settings), locate_key(settings, "encryption")
     if isinstance(location, Path) and not create and not location.exists():
         raise DeploymentNotFoundError(str(location))
+    if isinstance(location, Path) and (key_source.path is None or key_source.path.exists()):
+        check_not_truncated(location)
     with ExitStack() as stack:
         database = open_database(location, COMMAND_LOCK_TIMEOUT_SECONDS)
         stack.callback(database.close)
@@ -117,7 +120,7 @@ def open_store(settings: Settings, *, create: bool = False) -> Store:
         # The lock also keeps the key file and the wrapped key in step during a rotation.
         with database.begin_write(mode) as connection:
             upgrade_schema(connection)
-            if read_wrapped_key(connection) is None:
+            if is_new := read_wrapped_key(connection) is None:
                 if not database.is_remote:
                     key_source.create_missing_file()
                 cipher = generate_cipher()
@@ -127,7 +130,7 @@ def open_store(settings: Settings, *, create: bool = False) -> Store:
             deployment = read_deployment(connection)
         stack.pop_all()
     return Store(
-        database, cipher, key_source, deployment.deployment_id, deployment.model_fingerprint
+        database, cipher, key_source, deployment.deployment_id, deployment.model_fingerprint, is_new
     )
 
 
