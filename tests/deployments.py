@@ -18,8 +18,8 @@ from faceverify.administration.maintenance import run_maintenance
 from faceverify.administration.startup import open_service
 from faceverify.cli.main import run_cli
 from faceverify.model.file_format import save_model
-from faceverify.service.api_keys import authenticate_key, create_api_key
-from faceverify.service.principal import Scope
+from faceverify.service.api_keys import KeyOptions, authenticate_key, create_api_key
+from faceverify.service.principal import ADMIN, Scope
 from faceverify.settings import Settings
 from tests.server import create_environment, start_server
 
@@ -157,11 +157,10 @@ def other_model_path(other_model, tmp_path_factory):
     return path
 
 
-def create_principal(service, scopes, max_failures_per_minute=0, name=None):
-    key = create_api_key(
-        service.store,
-        name or scopes,
-        map(Scope, scopes.split(",")),
-        max_failures_per_minute,
-    )
+def create_principal(service, scopes, max_failures_per_minute=0, name=None, **options):
+    """Create a key without an entry in the attempt log."""
+    scope_list = [Scope(scope) for scope in scopes.split(",")]
+    key_options = KeyOptions(name or scopes, scope_list, max_failures_per_minute, **options)
+    settings = service.settings.model_copy(update={"attempt_retention_days": 0})
+    key = create_api_key(settings, service.store, ADMIN, key_options).key
     return authenticate_key(service, key)

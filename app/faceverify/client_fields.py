@@ -3,7 +3,8 @@
 import json
 import unicodedata
 from collections.abc import Iterable
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
+from enum import StrEnum
 from typing import Any, TypedDict
 
 from faceverify.errors import InvalidRequestError
@@ -14,11 +15,21 @@ MAX_GROUP_LENGTH = 64
 MAX_METADATA_SIZE = 16_384
 MAX_METADATA_DEPTH = 16
 END_OF_DAY = time(23, 59, 59, tzinfo=UTC)
+_EPOCH = datetime.fromtimestamp(0, UTC)
 
 # Letters with a stroke and ligatures, which Unicode does not decompose.
 _BASE_LETTERS = str.maketrans(
     {"ø": "o", "ł": "l", "đ": "d", "ð": "d", "ħ": "h", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
 )
+
+
+class ClientStatus(StrEnum):
+    """A client has the first status that applies."""
+
+    DISABLED = "disabled"
+    EXPIRED = "expired"
+    LOCKED = "locked"
+    ENABLED = "enabled"
 
 
 class ClientFields(TypedDict, total=False):
@@ -62,13 +73,28 @@ def normalize_groups(names: Iterable[str]) -> list[str]:
     return list(groups.values())
 
 
+def split_groups(names: str) -> list[str]:
+    return names.split(",") if names else []
+
+
+def create_group_text(groups: Iterable[str]) -> str:
+    """Return a text that contains the text of each of `groups` alone, in any case."""
+    names = [" ".join(unicodedata.normalize("NFC", name).split()).casefold() for name in groups]
+    return f",{','.join(names)}," if names else ""
+
+
+def decode_time(timestamp: float | None) -> datetime | None:
+    # On Windows, `fromtimestamp` refuses the year 9999, which HR systems write for "never".
+    return None if timestamp is None else _EPOCH + timedelta(seconds=timestamp)
+
+
 def normalize_expiry(expiry: date) -> datetime:
     """Return `expiry` in whole seconds of UTC. A date alone lasts to the end of that day."""
     if not isinstance(expiry, datetime):
         expiry = datetime.combine(expiry, END_OF_DAY)
     aware = expiry if expiry.tzinfo else expiry.replace(tzinfo=UTC)
-    earliest, latest = datetime.fromtimestamp(0, UTC), datetime.combine(date.max, END_OF_DAY)
-    if aware < earliest:
+    latest = datetime.combine(date.max, END_OF_DAY)
+    if aware < _EPOCH:
         raise InvalidRequestError(f"expires_at {aware.isoformat()} is before 1970. Check the year.")
     return min(aware, latest).astimezone(UTC).replace(microsecond=0)
 

@@ -81,6 +81,26 @@ class ClientNotFoundError(FaceVerifyError):
     code = "client_not_found"
 
 
+class ForeignClientError(ClientNotFoundError):
+    """The client is in none of the key's groups. The caller is told that the id is unknown."""
+
+
+class ErasedClientError(FaceVerifyError):
+    def __init__(self, client_id: str) -> None:
+        super().__init__(
+            f"client_id {client_id!r} was erased. Remove it from the import, or use "
+            "--include-erased if the person is to be enrolled again."
+        )
+
+
+class KeyNotFoundError(FaceVerifyError):
+    code = "key_not_found"
+
+
+class ConfirmationRequiredError(FaceVerifyError):
+    code = "confirmation_required"
+
+
 class ImageNotFoundError(FaceVerifyError):
     code = "image_not_found"
 
@@ -158,7 +178,7 @@ class MissingColumnError(InvalidTableError):
 
     def __init__(self, message: str, headers: list[str]) -> None:
         super().__init__(message)
-        self.headers = headers
+        self.details = {"headers": headers}
 
 
 class AmbiguousSheetError(InvalidTableError):
@@ -166,4 +186,4 @@ class AmbiguousSheetError(InvalidTableError):
 
     def __init__(self, cause: str, sheets: list[str]) -> None:
         super().__init__(f"{cause} Choose one of {', '.join(map(repr, sheets))} with --sheet.")
-        self.sheets = sheets
+        self.details = {"sheets": sheets}

@@ -1,16 +1,19 @@
 """Settings, read from FACEVERIFY_* environment variables."""
 
+from base64 import b64decode
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, HttpUrl, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from faceverify.errors import ConfigurationError
 from faceverify.target_far import DEFAULT_TARGET_FAR, MAX_TARGET_FAR, MIN_TARGET_FAR
 
 ENVIRONMENT_PREFIX = "FACEVERIFY_"
+MIN_WEBHOOK_KEY_SIZE = 16
 
 type UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
 type LogLevel = Literal["debug", "info", "warning", "error", "critical"]
@@ -39,7 +42,22 @@ class Settings(BaseSettings):
     attempt_retention_days: int = Field(default=90, ge=0, le=36_500)
     max_queue_size: int = Field(default=64, ge=0)
     upload_timeout_seconds: float = Field(default=15, gt=0, le=3600)
+    webhook_url: HttpUrl | None = Field(default=None, repr=False)
+    webhook_secret: SecretStr | None = None
     log_level: Annotated[LogLevel, BeforeValidator(str.lower)] = "info"
+
+
+def decode_webhook_secret(secret: SecretStr | None) -> bytes:
+    """Return the signing key in `whsec_BASE64`, or raise `ConfigurationError`."""
+    text = secret.get_secret_value().strip().removeprefix("whsec_") if secret else ""
+    with suppress(ValueError):
+        if len(key := b64decode(text, padded=False, ignorechars=b"=")) >= MIN_WEBHOOK_KEY_SIZE:
+            return key
+    raise ConfigurationError(
+        f"FACEVERIFY_WEBHOOK_URL needs a FACEVERIFY_WEBHOOK_SECRET of at least "
+        f"{MIN_WEBHOOK_KEY_SIZE} random bytes in base64. Create one with: "
+        "echo whsec_$(openssl rand -base64 32)"
+    )
 
 
 def load_settings() -> Settings:

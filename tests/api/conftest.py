@@ -40,5 +40,9 @@ def server(shared_server, people):
 @pytest.fixture(scope="session")
 def keys(shared_server):
     """A key for each scope but `scores`, by scope."""
-    scopes = ("enroll", "verify", "identify", "manage")
-    return {scope: shared_server.create_key(scope, scope) for scope in scopes}
+    scopes = ("enroll", "verify", "identify", "manage", "read", "images")
+    bodies = {scope: {"name": scope, "scopes": [scope]} for scope in scopes}
+    return {
+        scope: shared_server.client.post("/v1/keys", json=body).json()["key"]
+        for scope, body in bodies.items()
+    }

@@ -12,12 +12,19 @@ SCOPES_BY_OPERATION = {
     ("post", "/v1/compare"): "verify",
     ("post", "/v1/identify"): "identify",
     ("post", "/v1/detect"): None,
-    ("get", "/v1/clients"): "manage",
-    ("get", "/v1/clients/{client_id}"): "manage",
+    ("get", "/v1/clients"): "read",
+    ("get", "/v1/groups"): "read",
+    ("get", "/v1/clients/{client_id}"): "read",
+    ("get", "/v1/clients/{client_id}/export"): "read",
+    ("get", "/v1/clients/{client_id}/images/{image_id}"): "images",
+    ("patch", "/v1/clients/{client_id}"): "manage",
     ("delete", "/v1/clients/{client_id}"): "manage",
     ("delete", "/v1/clients/{client_id}/images/{image_id}"): "manage",
     ("post", "/v1/clients/{client_id}/unlock"): "manage",
-    ("get", "/v1/attempts"): "manage",
+    ("get", "/v1/attempts"): "read",
+    ("get", "/v1/keys"): "admin",
+    ("post", "/v1/keys"): "admin",
+    ("delete", "/v1/keys/{name}"): "admin",
     ("get", "/v1/model"): None,
     ("get", "/v1/key"): None,
     # The scope depends on the body: tests/liveness checks it, and the frames' token.
@@ -40,7 +47,11 @@ def test_route_needs_a_key_with_its_scope(server, keys, method, template):
     assert response.headers["www-authenticate"] == "Bearer"
     for scope, key in keys.items():
         response = server.client.request(method, path, headers=create_headers(key))
-        is_allowed = SCOPES_BY_OPERATION[method, template] in {None, scope}
+        is_allowed = SCOPES_BY_OPERATION[method, template] in {
+            None,
+            scope,
+            "read" if scope == "manage" else None,
+        }
         assert (response.status_code not in {401, 403}) == is_allowed, (scope, response.text)
 
 
@@ -66,7 +77,16 @@ def test_key_and_scope_are_checked_before_the_body(server, keys):
 
 def test_key_describes_itself(server, keys):
     response = server.client.get("/v1/key", headers=create_headers(keys["verify"]))
-    assert response.json() == {"name": "verify", "scopes": ["verify"], "liveness": "optional"}
+    assert (
+        response.json().items()
+        >= {
+            "name": "verify",
+            "scopes": ["verify"],
+            "liveness": "optional",
+            "groups": [],
+            "is_admin": False,
+        }.items()
+    )
 
 
 def test_scores_are_omitted_without_their_scope(server, keys, people):

@@ -170,4 +170,4 @@ def test_routing_errors_are_problems(server):
     response = server.client.get(VERIFY_PATH)
     assert_problem(response, 405, "method_not_allowed")
     assert response.headers["allow"] == "POST"
-    assert server.client.put("/v1/clients/alice").headers["allow"] == "DELETE, GET"
+    assert server.client.put("/v1/clients/alice").headers["allow"] == "DELETE, GET, PATCH"

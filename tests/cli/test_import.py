@@ -1,6 +1,6 @@
 import pytest
 
-from faceverify.service.clients import list_clients
+from faceverify.service.client_lists import list_clients
 from faceverify.service.principal import ADMIN
 
 

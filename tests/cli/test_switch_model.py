@@ -6,7 +6,7 @@ from faceverify.administration import model_switch
 from faceverify.administration.startup import describe_service
 from faceverify.errors import ServiceUnavailableError
 from faceverify.model.file_format import save_model
-from faceverify.service.clients import list_clients
+from faceverify.service.client_lists import list_clients
 from faceverify.service.deployment import describe_model
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.identification import identify_face

@@ -4,7 +4,8 @@ import pytest
 
 from faceverify import errors
 from faceverify.service.attempts import list_attempts
-from faceverify.service.clients import get_client, list_clients
+from faceverify.service.client_lists import list_clients
+from faceverify.service.clients import get_client
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN

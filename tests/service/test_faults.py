@@ -14,7 +14,7 @@ from sqlalchemy import NullPool, create_engine, make_url
 
 from faceverify.administration import startup
 from faceverify.errors import DatabaseUnavailableError
-from faceverify.service.clients import list_clients
+from faceverify.service.client_lists import list_clients
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN
 from faceverify.service.verification import verify_claim

@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,11 +10,12 @@ from faceverify.service import gallery, identification
 from faceverify.service.clients import delete_client, get_client
 from faceverify.service.deployment import describe_model
 from faceverify.service.enrollment import enroll_client
-from faceverify.service.gallery import MeanTemplateIndex
 from faceverify.service.identification import identify_face
+from faceverify.service.mean_index import MeanTemplateIndex
 from faceverify.service.principal import ADMIN
 from faceverify.service.verification import verify_claim
 from faceverify.storage import clients
+from faceverify.storage.clients import MeanChange
 from tests.deployments import create_principal
 
 
@@ -22,14 +25,20 @@ def test_index_agrees_with_a_dictionary(operations):
     index, expected = MeanTemplateIndex(8), {}
     for client_hash, is_removal in operations:
         if is_removal:
-            index.remove_template(client_hash)
             expected.pop(client_hash, None)
         else:
             expected[client_hash] = generator.normal(size=8)
-            index.set_template(client_hash, expected[client_hash])
+        group_text, active_until = f",{client_hash % 2},", math.inf if client_hash % 3 else 0
+        index.apply_change(
+            MeanChange(client_hash, 0, expected.get(client_hash), group_text, active_until)
+        )
     probes = generator.normal(size=(2, 8))
     rankings = [sorted(expected, key=lambda key: -expected[key] @ probe) for probe in probes]
     assert sorted(index.find_nearest(probes, 3)) == sorted({*rankings[0][:3], *rankings[1][:3]})
+    rows = index.select_active_rows(lambda group_text: group_text == ",1,")
+    active = [key for key in rankings[0] if key % 2 and key % 3]
+    assert len(rows) == len(active)
+    assert sorted(index.find_nearest(probes[:1], 2, rows)) == sorted(active[:2])
 
 
 def test_workers_follow_each_change(deployment, people, aligned_model, monkeypatch):

@@ -7,11 +7,11 @@ from sqlalchemy import func, select
 from faceverify import errors
 from faceverify.administration.maintenance import delete_expired_rows
 from faceverify.service.attempts import list_attempts
+from faceverify.service.client_lists import list_clients
 from faceverify.service.clients import (
     delete_client,
     delete_image,
     get_client,
-    list_clients,
     unlock_client,
 )
 from faceverify.service.enrollment import enroll_client
@@ -112,7 +112,7 @@ def test_attempts_are_filtered_and_paged(service, people):
     ]
     selected = read_attempts(client_id="alice", action=Action.VERIFY, key_name="door")
     assert [item.attempt_id for item in selected] == [claim.attempt_id for claim in claims[::-1]]
-    verified = read_attempts(outcome=Outcome.VERIFIED)
+    verified = read_attempts(outcome=[Outcome.VERIFIED])
     assert [item.similarity > item.threshold for item in verified] == [True] * 3
     moment = attempts[4].created_at
     since = read_attempts(since=moment.astimezone(timezone(timedelta(hours=9))))

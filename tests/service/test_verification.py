@@ -6,7 +6,7 @@ import pytest
 
 from faceverify import errors
 from faceverify.model.model import Model
-from faceverify.service.api_keys import authenticate_key, create_api_key, revoke_api_key
+from faceverify.service.api_keys import KeyOptions, authenticate_key, create_api_key, revoke_api_key
 from faceverify.service.attempts import list_attempts
 from faceverify.service.clients import delete_client, get_client, unlock_client
 from faceverify.service.deployment import describe_model
@@ -147,9 +147,11 @@ def test_each_kind_of_failure_counts_against_the_key(
 
 
 def test_revocation_takes_effect_at_once(deployment, service, genuine_image):
-    key = create_api_key(service.store, "door", [Scope.VERIFY], 0)
+    key = create_api_key(
+        service.settings, service.store, ADMIN, KeyOptions("door", [Scope.VERIFY], 0)
+    ).key
     principal = authenticate_key(service, key)
-    revoke_api_key(deployment.open_service().store, "door")
+    revoke_api_key(service.settings, deployment.open_service().store, ADMIN, "door")
     for unknown_key in (key, "", "\udc80"):
         with pytest.raises(errors.UnauthorizedError):
             authenticate_key(service, unknown_key)

@@ -21,7 +21,7 @@ from faceverify.features.registry import create_extractor
 from faceverify.model.file_format import save_model
 from faceverify.model.model import Model
 from faceverify.model.projection import Projection
-from faceverify.service.api_keys import authenticate_key, create_api_key
+from faceverify.service.api_keys import KeyOptions, authenticate_key, create_api_key
 from faceverify.service.clients import delete_client
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.principal import ADMIN, Scope
@@ -66,7 +66,9 @@ def create_fixtures(directory, data_directory):
         crops = [create_crop(person, index) for index in range(2)]
         enroll_client(service, ADMIN, client_id, crops, force=True)
     delete_client(service, ADMIN, "deleted")
-    api_key = create_api_key(service.store, "door", [Scope.VERIFY, Scope.SCORES], 60)
+    api_key = create_api_key(
+        service.settings, service.store, ADMIN, KeyOptions("door", [Scope.VERIFY, Scope.SCORES], 60)
+    ).key
     probe = create_crop(0, 2)
     claims = [
         verify_claim(service, authenticate_key(service, api_key), id_, probe) for id_ in CLIENT_IDS

@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import select
 
 from faceverify.errors import DamagedRecordError
-from faceverify.service.api_keys import create_api_key
+from faceverify.service.api_keys import KeyOptions, create_api_key
 from faceverify.service.clients import delete_client, delete_image
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.identification import identify_face
@@ -15,6 +15,11 @@ from faceverify.storage.schema import crops, mean_templates, reference_images
 from tests.server import wait_until
 
 CLIENT_ID = "alice-7f3a9c"
+COLUMNS = (
+    crops.c.encrypted_crop,
+    reference_images.c.encrypted_template,
+    mean_templates.c.encrypted_template,
+)
 
 
 def read_database_files(deployment):
@@ -26,13 +31,8 @@ def read_database_files(deployment):
 
 
 def read_ciphertext_fragments(service):
-    columns = (
-        crops.c.encrypted_crop,
-        reference_images.c.encrypted_template,
-        mean_templates.c.encrypted_template,
-    )
     with service.store.database.connect() as connection:
-        values = [value for column in columns for value in connection.scalars(select(column))]
+        values = [value for column in COLUMNS for value in connection.scalars(select(column))]
     return {fragment for value in values for fragment in (value[:16], value[-16:])}
 
 
@@ -40,7 +40,9 @@ def test_files_hold_no_plaintext(sqlite_deployment, people, aligned_model):
     service = sqlite_deployment.open_service()
     image = people[0][0]
     enroll_client(service, ADMIN, CLIENT_ID, [image])
-    key = create_api_key(service.store, "door", [Scope.VERIFY], 0)
+    key = create_api_key(
+        service.settings, service.store, ADMIN, KeyOptions("door", [Scope.VERIFY], 0)
+    ).key
     content = read_database_files(sqlite_deployment)
     assert CLIENT_ID.encode() in content
     for secret in (
@@ -67,9 +69,8 @@ def test_removed_bytes_leave_the_files(sqlite_deployment, people, removal):
         delete_image(service, ADMIN, CLIENT_ID, enrollment.images[0].image_id)
     after = read_database_files(sqlite_deployment)
     with service.store.database.connect() as connection:
-        tables = (crops, reference_images, mean_templates)
-        rows = [row for table in tables for row in connection.execute(table.select())]
-    removed = [item for item in fragments if not any(item in (row[-1] or b"") for row in rows)]
+        kept = [value for column in COLUMNS for value in connection.scalars(select(column))]
+    removed = [item for item in fragments if not any(item in (value or b"") for value in kept)]
     assert sum(fragment in before for fragment in removed) >= 4
     assert not any(fragment in after for fragment in removed)
     assert (CLIENT_ID.encode() in after) == (removal != "delete")

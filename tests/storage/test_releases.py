@@ -8,7 +8,7 @@ import pytest
 from faceverify.model.loading import load_model
 from faceverify.service.api_keys import authenticate_key
 from faceverify.service.attempts import list_attempts
-from faceverify.service.clients import list_clients
+from faceverify.service.client_lists import list_clients
 from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
 from faceverify.service.verification import verify_claim

@@ -12,8 +12,10 @@ from faceverify.errors import ServiceUnavailableError
 from faceverify.service.attempts import compute_retention_bound
 from faceverify.service.sessions import delete_old_sessions, expire_sessions
 from faceverify.service.state import Service
+from faceverify.service.webhooks import trim_outbox
 from faceverify.storage.attempts import delete_old_attempts
 from faceverify.storage.claims import delete_old_lockouts
+from faceverify.storage.clients import delete_former_clients
 from faceverify.storage.deployment import read_clock_state, update_deployment
 
 logger = logging.getLogger(__name__)
@@ -67,6 +69,10 @@ def delete_expired_rows(service: Service, stop_event: threading.Event) -> None:
     with store.begin_write() as transaction:
         now = _confirm_time(transaction.connection)
         delete_old_lockouts(transaction, now - LOCKOUT_RETENTION_SECONDS)
+        delete_former_clients(transaction)
+    # A worker that delivers events trims them itself, and counts those that it drops.
+    if not service.settings.webhook_url:
+        trim_outbox(service)
     bound = compute_retention_bound(
         service, now if service.settings.attempt_retention_days else time.time()
     )

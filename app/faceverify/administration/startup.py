@@ -10,7 +10,7 @@ from faceverify.model.loading import find_shipped_name, load_model
 from faceverify.model.model import Model
 from faceverify.service.deployment import find_upgrade_command
 from faceverify.service.state import Service
-from faceverify.settings import Settings
+from faceverify.settings import Settings, decode_webhook_secret
 from faceverify.storage.api_keys import compute_key_digest
 from faceverify.storage.database import WriteMode, locate_database
 from faceverify.storage.deployment import (
@@ -29,10 +29,14 @@ MIN_RECOMMENDED_KEY_LENGTH = 16
 def open_service(settings: Settings) -> Service:
     """Create or upgrade the deployment. The result has no open connection, so it may be forked."""
     admin_source = locate_key(settings, "admin")
+    if settings.webhook_url:
+        decode_webhook_secret(settings.webhook_secret)
     # Loaded first, so that a mistyped model leaves no files behind.
     requested_model = load_requested_model(settings)
     with open_store(settings, create=True) as store:
         service = create_service(settings, store, requested_model)
+        with store.database.begin_write() as connection:
+            update_deployment(connection, sends_webhooks=settings.webhook_url is not None)
         if not store.database.is_remote:
             admin_source.create_missing_file()
     database = open_database(locate_database(settings), REQUEST_LOCK_TIMEOUT_SECONDS)

@@ -8,11 +8,11 @@ from fastapi import APIRouter, Depends, Path, Query, Request
 from faceverify.api.pool import BoundedPool
 from faceverify.api.problems import quote_input
 from faceverify.api.schemas import QueryModel
-from faceverify.errors import InvalidRequestError
-from faceverify.service.principal import Principal, Scope
+from faceverify.errors import ForbiddenError, InvalidRequestError
+from faceverify.service.principal import ADMIN, Principal, Scope
 from faceverify.service.state import Service
 
-REPEATABLE_PARAMETERS: frozenset[str] = frozenset()
+REPEATABLE_PARAMETERS: frozenset[str] = frozenset({"outcome", "column"})
 
 
 async def get_service(request: Request) -> Service:
@@ -32,6 +32,15 @@ def require_scope(scope: Scope | None, *, single_images: bool = False) -> Any:
         return principal
 
     return Depends(get_principal)
+
+
+async def require_admin(request: Request) -> Principal:
+    principal: Principal = request.user
+    if principal is not ADMIN:
+        raise ForbiddenError(
+            f"This request needs the admin key, which {principal.key_name!r} is not."
+        )
+    return ADMIN
 
 
 async def refuse_repeated_parameters(request: Request) -> None:
@@ -66,6 +75,8 @@ def create_router(tag: str) -> APIRouter:
 NO_QUERY = Depends(refuse_parameters)
 CurrentService = Annotated[Service, Depends(get_service)]
 AnyPrincipal = Annotated[Principal, require_scope(None)]
+Admin = Annotated[Principal, Depends(require_admin)]
+Reader = Annotated[Principal, require_scope(Scope.READ)]
 Manager = Annotated[Principal, require_scope(Scope.MANAGE)]
 ClientId = Annotated[
     str, Path(description="1 to 128 Unicode characters without `/` or control characters.")

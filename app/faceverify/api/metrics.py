@@ -60,6 +60,29 @@ class Metrics:
             multiprocess_mode="livesum",
             registry=registry,
         )
+        self.webhook_deliveries = Counter(
+            "faceverify_webhook_deliveries",
+            "Requests to the webhook's receiver, by result.",
+            ["result"],
+            registry=registry,
+        )
+        self.webhook_dropped_events = Counter(
+            "faceverify_webhook_dropped_events",
+            "Undelivered events that passed the outbox's bounds.",
+            registry=registry,
+        )
+        self.webhook_pending_events = Gauge(
+            "faceverify_webhook_pending_events",
+            "Undelivered events in the database.",
+            multiprocess_mode="livemostrecent",
+            registry=registry,
+        )
+        self.webhook_oldest_event_age = Gauge(
+            "faceverify_webhook_oldest_event_age_seconds",
+            "Age of the oldest undelivered event.",
+            multiprocess_mode="livemostrecent",
+            registry=registry,
+        )
 
     def render_text(self) -> bytes:
         """Return the metrics, summed over all workers, in Prometheus' text format."""

@@ -16,6 +16,7 @@ from faceverify.administration.maintenance import run_maintenance
 from faceverify.api.application import create_application
 from faceverify.api.heap import freeze_heap
 from faceverify.api.problems import ProblemResponse
+from faceverify.api.webhooks import run_webhook_delivery
 from faceverify.service.state import Service
 
 # Shorter than the 30 s after which Kubernetes and our compose file send SIGKILL.
@@ -73,8 +74,9 @@ def run_worker(
     # One image per CPU is faster than all CPUs on one image. OpenCV ignores OMP_NUM_THREADS.
     cv2.setNumThreads(1)
     protocol = partial(HeaderTimeoutProtocol, service.settings.upload_timeout_seconds)
+    application = create_application(service, thread_count)
     config = uvicorn.Config(
-        create_application(service, thread_count),
+        application,
         # httptools drops the body of a request that offers HTTP/2, as Java's HttpClient does.
         http=cast("type[asyncio.Protocol]", protocol),
         h11_max_incomplete_event_size=MAX_HEADER_BYTES,
@@ -92,6 +94,10 @@ def run_worker(
     for exit_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(exit_signal, lambda *_: setattr(server, "should_exit", True))
     freeze_heap()
-    with service.store, run_maintenance(service):
+    with (
+        service.store,
+        run_maintenance(service),
+        run_webhook_delivery(service, application.state.metrics),
+    ):
         on_ready()
         server.run([listener])

@@ -8,6 +8,7 @@ from faceverify.errors import (
     ClientLockedError,
     ClientNotFoundError,
     FaceVerifyError,
+    ForeignClientError,
     InvalidRequestError,
     RateLimitedError,
 )
@@ -105,7 +106,8 @@ def _record_refusal(
             if is_failure:
                 count_key_failure(transaction, principal)
             if is_logged:
-                outcome = Outcome(error.code)
+                is_foreign = isinstance(error, ForeignClientError)
+                outcome = Outcome.CLIENT_NOT_IN_GROUP if is_foreign else Outcome(error.code)
                 record_attempt(service, transaction, principal, action, outcome, client_id)
     except RateLimitedError as limit_error:
         _record_refusal(service, principal, action, client_id, limit_error)

@@ -1,31 +1,34 @@
-"""Listing, deleting and unlocking clients."""
+"""Reading, changing, deleting and unlocking one client."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
+from faceverify.client_fields import ClientFields, normalize_fields
 from faceverify.client_ids import normalize_client_id
 from faceverify.decision.rule import Client
-from faceverify.errors import ClientNotFoundError, ImageNotFoundError, LastReferenceError
+from faceverify.errors import (
+    ClientNotFoundError,
+    ForeignClientError,
+    ImageNotFoundError,
+    LastReferenceError,
+)
 from faceverify.service.attempts import record_attempt
-from faceverify.service.failure_limits import find_lock_end
-from faceverify.service.paging import create_cursor, parse_cursor, validate_limit
+from faceverify.service.client_lists import summarize_client
+from faceverify.service.client_updates import apply_changes, select_changes
 from faceverify.service.principal import Principal
 from faceverify.service.results import (
     Action,
     ClientDetails,
-    ClientPage,
-    ClientSummary,
     Outcome,
     ReferenceImage,
 )
 from faceverify.service.state import Service
 from faceverify.storage.claims import delete_lockout
+from faceverify.storage.client_records import ClientRow, ImportState, read_client
 from faceverify.storage.clients import (
-    ClientRow,
     delete_client_rows,
     publish_change,
-    read_client,
-    read_client_page,
+    read_former_groups,
 )
 from faceverify.storage.references import (
     ReferenceRow,
@@ -36,8 +39,8 @@ from faceverify.storage.references import (
 from faceverify.storage.store import Transaction
 
 
-def create_not_found_error(client_id: str) -> ClientNotFoundError:
-    return ClientNotFoundError(
+def create_not_found_error(client_id: str, *, is_foreign: bool = False) -> ClientNotFoundError:
+    return (ForeignClientError if is_foreign else ClientNotFoundError)(
         f"client_id {client_id!r} is not enrolled. Check the id, which is case-sensitive, or "
         "enroll the client."
     )
@@ -45,34 +48,16 @@ def create_not_found_error(client_id: str) -> ClientNotFoundError:
 
 def describe_reference(row: ReferenceRow) -> ReferenceImage:
     issues = tuple(row.quality_issues.split(",")) if row.quality_issues else ()
-    return ReferenceImage(row.image_id, issues, datetime.fromtimestamp(row.created_at, UTC))
-
-
-def list_clients(
-    service: Service,
-    principal: Principal,
-    *,
-    search: str | None = None,
-    cursor: str | None = None,
-    limit: int = 100,
-) -> ClientPage:
-    """Return clients in the order of their ids, those that contain `search` in any case."""
-    validate_limit(limit)
-    after = parse_cursor(cursor, lambda key: normalize_client_id(key.decode())) if cursor else ""
-    with service.store.begin_snapshot() as transaction:
-        rows = read_client_page(transaction, after, search or "", limit + 1)
-    return ClientPage(
-        tuple(_summarize_client(service, row) for row in rows[:limit]),
-        create_cursor(rows, limit, lambda row: row.client_id.encode()),
-        transaction.deployment.client_count,
+    return ReferenceImage(
+        row.image_id, issues, datetime.fromtimestamp(row.created_at, UTC), row.has_crop
     )
 
 
 def get_client(service: Service, principal: Principal, client_id: str) -> ClientDetails:
     client_id = normalize_client_id(client_id)
     with service.store.begin_snapshot() as transaction:
-        rows = _require_references(transaction, client_id)
-        summary = _summarize_client(service, read_client(transaction, client_id))
+        summary = summarize_client(service, require_client(transaction, principal, client_id))
+        rows = read_references(transaction, client_id)
         rule = service.gallery.load_rule(transaction)
         client = Client(client_id, decrypt_templates(transaction, client_id, rows))
     threshold = rule.compute_threshold(client, service.settings.target_far)
@@ -84,28 +69,60 @@ def get_client(service: Service, principal: Principal, client_id: str) -> Client
     )
 
 
-def delete_client(service: Service, principal: Principal, client_id: str) -> None:
+def update_client(
+    service: Service, principal: Principal, client_id: str, fields: ClientFields
+) -> ClientDetails:
+    client_id, fields = normalize_client_id(client_id), normalize_fields(fields)
+    with service.store.begin_write(client_id) as transaction:
+        row = require_client(transaction, principal, client_id)
+        changes = select_changes(principal, row, fields)
+        # Disabling a client whom a sync disabled keeps a later sync from enabling them.
+        state = ImportState.LISTED if row.import_state and "enabled" in fields else None
+        apply_changes(service, transaction, principal, row, changes, state)
+    # The change may have removed the client from the key's groups.
+    return get_client(service, replace(principal, groups=()), client_id)
+
+
+def delete_client(
+    service: Service, principal: Principal, client_id: str, *, keep_attempts: bool = False
+) -> None:
     client_id = normalize_client_id(client_id)
     with service.store.begin_write(client_id) as transaction:
-        remove_client(service, transaction, principal, client_id)
+        if not keep_attempts and is_former_client(transaction, principal, client_id):
+            delete_client_rows(transaction, client_id, keep_attempts=False)
+            record_attempt(
+                service, transaction, principal, Action.DELETE, Outcome.DELETED, client_id
+            )
+        else:
+            remove_client(service, transaction, principal, client_id, keep_attempts=keep_attempts)
     service.store.database.erase_deleted_bytes()
 
 
 def remove_client(
-    service: Service, transaction: Transaction, principal: Principal, client_id: str
+    service: Service,
+    transaction: Transaction,
+    principal: Principal,
+    client_id: str,
+    *,
+    keep_attempts: bool = False,
 ) -> None:
     """Delete all that is stored about a client, in the caller's transaction."""
-    rows = _require_references(transaction, client_id)
+    require_client(transaction, principal, client_id)
+    rows = read_references(transaction, client_id)
     delete_references(transaction, [row.image_id for row in rows])
-    delete_client_rows(transaction, client_id)
+    delete_client_rows(transaction, client_id, keep_attempts=keep_attempts)
     publish_change(transaction, client_id, None, service.gallery.sample_size, -1)
-    record_attempt(service, transaction, principal, Action.DELETE, Outcome.DELETED, client_id)
+    action, detail = Action.DELETE, "keep_attempts" if keep_attempts else None
+    record_attempt(
+        service, transaction, principal, action, Outcome.DELETED, client_id, detail=detail
+    )
 
 
 def delete_image(service: Service, principal: Principal, client_id: str, image_id: str) -> None:
     client_id = normalize_client_id(client_id)
     with service.store.begin_write(client_id) as transaction:
-        rows = _require_references(transaction, client_id)
+        require_client(transaction, principal, client_id)
+        rows = read_references(transaction, client_id)
         kept = [row for row in rows if row.image_id != image_id]
         if len(kept) == len(rows):
             raise ImageNotFoundError(
@@ -129,25 +146,20 @@ def delete_image(service: Service, principal: Principal, client_id: str, image_i
 def unlock_client(service: Service, principal: Principal, client_id: str) -> None:
     client_id = normalize_client_id(client_id)
     with service.store.begin_write(client_id) as transaction:
-        _require_references(transaction, client_id)
+        require_client(transaction, principal, client_id)
         delete_lockout(transaction, client_id)
         record_attempt(service, transaction, principal, Action.UNLOCK, Outcome.UNLOCKED, client_id)
 
 
-def _require_references(transaction: Transaction, client_id: str) -> list[ReferenceRow]:
-    rows = read_references(transaction, client_id)
-    if not rows:
+def require_client(transaction: Transaction, principal: Principal, client_id: str) -> ClientRow:
+    """Return the client, or raise the same error for an unknown id as for another group's."""
+    row = read_client(transaction, client_id)
+    if row is None or not principal.may_access(row.group_text):
         raise create_not_found_error(client_id)
-    return rows
+    return row
 
 
-def _summarize_client(service: Service, row: ClientRow) -> ClientSummary:
-    lock_end = find_lock_end(service.settings, row.failure_count, row.failed_at)
-    return ClientSummary(
-        row.client_id,
-        row.reference_count,
-        datetime.fromtimestamp(row.created_at, UTC),
-        datetime.fromtimestamp(row.updated_at, UTC),
-        row.failure_count or 0,
-        None if lock_end is None else datetime.fromtimestamp(lock_end, UTC),
-    )
+def is_former_client(transaction: Transaction, principal: Principal, client_id: str) -> bool:
+    """Return whether the id was deleted with `keep_attempts`, from one of the key's groups."""
+    group_text = read_former_groups(transaction, client_id)
+    return group_text is not None and principal.may_access(group_text)

@@ -11,6 +11,7 @@ from faceverify.service.clients import describe_reference
 from faceverify.service.enrollment_plan import (
     EnrollmentPlan,
     EnrollmentRequest,
+    may_name_client,
     plan_enrollment,
     prepare_image,
 )
@@ -20,6 +21,7 @@ from faceverify.service.results import Action, Enrollment, Outcome
 from faceverify.service.state import Service
 from faceverify.service.timing import measure_stage
 from faceverify.storage.claims import delete_lockout
+from faceverify.storage.client_records import write_fields
 from faceverify.storage.clients import insert_client, publish_change
 from faceverify.storage.database import WriteMode
 from faceverify.storage.references import ReferenceRow, delete_references, insert_reference
@@ -91,15 +93,16 @@ def store_enrollment(
         rows, attempt_id = plan.kept, None
         if plan.duplicate_client_id is not None:
             count_key_failure(transaction, principal)
+            is_named = may_name_client(transaction, principal, plan.duplicate_client_id)
         elif plan.added or plan.removed:
-            rows = rows + _apply_plan(service, transaction, client_id, plan)
+            rows = rows + _apply_plan(service, transaction, request, plan)
         if plan.added or plan.removed:
             outcome = _get_outcome(request, plan)
             attempt_id = record_attempt(
                 service, transaction, principal, Action.ENROLL, outcome, client_id
             )
     if plan.duplicate_client_id is not None:
-        other_id = plan.duplicate_client_id if principal.may_know_client_ids else None
+        other_id = plan.duplicate_client_id if is_named else None
         raise DuplicateClientError(client_id, other_id)
     if plan.removed:
         service.store.database.erase_deleted_bytes()
@@ -115,12 +118,15 @@ def _get_outcome(request: EnrollmentRequest, plan: EnrollmentPlan) -> Outcome:
 
 
 def _apply_plan(
-    service: Service, transaction: Transaction, client_id: str, plan: EnrollmentPlan
+    service: Service, transaction: Transaction, request: EnrollmentRequest, plan: EnrollmentPlan
 ) -> list[ReferenceRow]:
     """Write the plan's changes, and return the added references."""
-    is_new = not plan.kept and not plan.removed
+    client_id, is_new = request.client_id, not plan.kept and not plan.removed
     if is_new:
         insert_client(transaction, client_id)
+        fields = request.new_fields.copy()
+        fields["groups"] = fields.get("groups") or list(request.principal.groups)
+        write_fields(transaction, client_id, fields, request.import_state)
         # Claims on the id before it was enrolled do not count against its owner.
         delete_lockout(transaction, client_id)
     delete_references(transaction, [row.image_id for row in plan.removed])

@@ -1,16 +1,24 @@
 """What an enrollment would change, and whether it may."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from faceverify.arrays import FloatArray
-from faceverify.errors import FaceMismatchError, TooManyReferencesError
+from faceverify.client_fields import ClientFields
+from faceverify.errors import (
+    ErasedClientError,
+    FaceMismatchError,
+    ForbiddenError,
+    TooManyReferencesError,
+)
 from faceverify.imaging.located_face import LocatedFace
 from faceverify.model.probe import Probe
 from faceverify.service.principal import Principal, Scope
 from faceverify.service.state import Service
+from faceverify.storage.client_records import ImportState, read_client
+from faceverify.storage.clients import is_erased, read_former_groups
 from faceverify.storage.references import (
     NewReference,
     ReferenceRow,
@@ -31,6 +39,12 @@ class EnrollmentRequest:
     images: Sequence[NewReference]
     replace: bool = False
     force: bool = False
+    removed_ids: Collection[str] = ()
+    """References to remove, as `replace` removes all."""
+    new_fields: ClientFields = field(default_factory=ClientFields)
+    """The fields of a client whom this request creates."""
+    import_state: ImportState | None = None
+    refuses_erased: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +92,15 @@ def plan_enrollment(
     client_id, deployment = request.client_id, transaction.deployment
     stored = read_references(transaction, client_id)
     images = {image.digest: image for image in request.images}
-    kept = [row for row in stored if not request.replace or row.image_digest in images]
+    _check_access(transaction, request, is_enrolled=bool(stored))
+    kept = [
+        row
+        for row in stored
+        if row.image_digest in images
+        or not (request.replace or row.image_id in request.removed_ids)
+    ]
+    # A client always has a reference.
+    kept = kept if kept or images else stored
     removed = [row for row in stored if row not in kept]
     stored_digests = {row.image_digest for row in stored}
     added = [image for digest, image in images.items() if digest not in stored_digests]
@@ -109,3 +131,25 @@ def plan_enrollment(
     return EnrollmentPlan(
         deployment.change_sequence, kept, removed, added, references, duplicate_client_id
     )
+
+
+def may_name_client(transaction: Transaction, principal: Principal, client_id: str) -> bool:
+    row = read_client(transaction, client_id)
+    return principal.may_know_client_ids and principal.may_access(row.group_text if row else None)
+
+
+def _check_access(
+    transaction: Transaction, request: EnrollmentRequest, *, is_enrolled: bool
+) -> None:
+    principal, client_id = request.principal, request.client_id
+    if not is_enrolled and request.refuses_erased and is_erased(transaction, client_id):
+        raise ErasedClientError(client_id)
+    if principal.groups:
+        row = read_client(transaction, client_id)
+        # A new client would inherit the attempts that were kept under the id.
+        group_text = row.group_text if row else read_former_groups(transaction, client_id)
+        if group_text is not None and not principal.may_access(group_text):
+            raise ForbiddenError(
+                f"client_id {client_id!r} is in use outside the groups of the key "
+                f"{principal.key_name!r}. Choose another id."
+            )

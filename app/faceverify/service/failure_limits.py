@@ -64,7 +64,9 @@ def check_key_limit(principal: Principal, failure_times: Sequence[float] | None)
     if principal.key_digest is None:
         return
     if failure_times is None:
-        raise UnauthorizedError(f"The API key {principal.key_name!r} was revoked. Use another key.")
+        raise UnauthorizedError(
+            f"The API key {principal.key_name!r} was revoked or has expired. Use another key."
+        )
     limit = principal.max_failures_per_minute
     if 0 < limit <= len(failure_times) and len(recent := _select_recent(failure_times)) >= limit:
         end_time = min(recent[-limit], time.time()) + FAILURE_WINDOW_SECONDS

@@ -1,14 +1,13 @@
 """A worker's caches of the enrolled clients: the calibration sample and the search index."""
 
 import threading
-from collections.abc import Sequence
-
-import numpy as np
+from collections.abc import Callable, Sequence
 
 from faceverify.arrays import FloatArray
 from faceverify.decision.deployment import CALIBRATION_SAMPLE_SIZE
 from faceverify.decision.rule import Client, DecisionRule
 from faceverify.model.model import Model
+from faceverify.service.mean_index import MeanTemplateIndex
 from faceverify.storage.clients import read_mean_changes, read_sample
 from faceverify.storage.deployment import DeploymentRow
 from faceverify.storage.references import read_templates
@@ -58,70 +57,36 @@ class Gallery:
     ) -> list[Client]:
         """Return the `count` clients whose mean is nearest to each of the (n, d) `probes`."""
         with self._index_lock:
-            if transaction.deployment.change_sequence > self._index_sequence:
-                self._index.reserve_rows(transaction.deployment.client_count)
-                self._apply_changes(transaction)
+            self._apply_changes(transaction)
             client_hashes = self._index.find_nearest(probes, count)
         return _load_clients(transaction, client_hashes)
+
+    def load_active_shortlist(
+        self,
+        transaction: Transaction,
+        probes: FloatArray,
+        count: int,
+        may_access: Callable[[str], bool],
+    ) -> tuple[list[Client], int]:
+        """Shortlist only active clients whose group_text passes, and count all of those."""
+        with self._index_lock:
+            self._apply_changes(transaction)
+            row_indices = self._index.select_active_rows(may_access)
+            client_hashes = self._index.find_nearest(probes, count, row_indices)
+        return _load_clients(transaction, client_hashes), len(row_indices)
 
     def _get_cached_rule(self, deployment: DeploymentRow) -> DecisionRule | None:
         cached = self._rule
         return cached[1] if cached and cached[0] >= deployment.calibration_revision else None
 
     def _apply_changes(self, transaction: Transaction) -> None:
-        for client_hash, sequence, mean in read_mean_changes(transaction, self._index_sequence):
-            if mean is None:
-                self._index.remove_template(client_hash)
-            else:
-                self._index.set_template(client_hash, mean)
-            self._index_sequence = sequence
+        if transaction.deployment.change_sequence > self._index_sequence:
+            self._index.reserve_rows(transaction.deployment.client_count)
+            for change in read_mean_changes(transaction, self._index_sequence):
+                self._index.apply_change(change)
+                self._index_sequence = change.change_sequence
 
 
 def _load_clients(transaction: Transaction, client_hashes: Sequence[int]) -> list[Client]:
     templates = read_templates(transaction, client_hashes)
     return [Client(client_id, references) for client_id, references in templates.items()]
-
-
-class MeanTemplateIndex:
-    """An exhaustive index with O(1) updates. Not thread-safe."""
-
-    def __init__(self, template_size: int) -> None:
-        self._matrix = np.empty((0, template_size), np.float32)
-        self._client_hashes: list[int] = []
-        self._row_indices: dict[int, int] = {}
-
-    def reserve_rows(self, row_count: int) -> None:
-        if row_count > len(self._matrix):
-            # Rows that were never written take no memory.
-            matrix = np.empty((2 * row_count, self._matrix.shape[1]), np.float32)
-            used_count = len(self._client_hashes)
-            matrix[:used_count] = self._matrix[:used_count]
-            self._matrix = matrix
-
-    def set_template(self, client_hash: int, template: FloatArray) -> None:
-        if client_hash not in self._row_indices:
-            self.reserve_rows(len(self._client_hashes) + 1)
-            self._row_indices[client_hash] = len(self._client_hashes)
-            self._client_hashes.append(client_hash)
-        self._matrix[self._row_indices[client_hash]] = template
-
-    def remove_template(self, client_hash: int) -> None:
-        row_index = self._row_indices.pop(client_hash, None)
-        if row_index is None:
-            return
-        last_hash = self._client_hashes.pop()
-        last_row = self._matrix[len(self._client_hashes)]
-        if last_hash != client_hash:
-            self._matrix[row_index] = last_row
-            self._client_hashes[row_index] = last_hash
-            self._row_indices[last_hash] = row_index
-        last_row[:] = 0
-
-    def find_nearest(self, probes: FloatArray, count: int) -> list[int]:
-        """Return the hashes of the `count` clients nearest to each of the (n, d) `probes`."""
-        if len(self._client_hashes) <= count:
-            return list(self._client_hashes)
-        matrix = self._matrix[: len(self._client_hashes)]
-        similarities = probes.astype(np.float32) @ matrix.T
-        nearest = np.argpartition(similarities, -count)[:, -count:]
-        return [self._client_hashes[index] for index in set(nearest.ravel().tolist())]

@@ -1,4 +1,4 @@
-"""One-to-many decisions: a probe against all clients."""
+"""One-to-many decisions: a probe against the active clients in the key's groups."""
 
 from faceverify.model.probe import Probe
 from faceverify.service.attempts import record_attempt
@@ -41,18 +41,21 @@ def identify_face(
             with service.store.begin_snapshot() as transaction:
                 deployment = transaction.deployment
                 rule = service.gallery.load_rule(transaction)
-                shortlist = service.gallery.load_shortlist(
-                    transaction, probe[None], max(2 * limit, MIN_SHORTLIST_SIZE)
+                shortlist, client_count = service.gallery.load_active_shortlist(
+                    transaction,
+                    probe[None],
+                    max(2 * limit, MIN_SHORTLIST_SIZE),
+                    principal.may_access,
                 )
-            result = rule.identify_probe(
-                shortlist, probe, target_far, deployment.client_count, limit
-            )
+            result = rule.identify_probe(shortlist, probe, target_far, client_count, limit)
         client_id, read_sequence = result.matched_client_id, deployment.change_sequence
         best = result.candidates[0] if result.candidates else None
         scores = (float(best.similarity), float(best.threshold)) if best else (None, None)
         with begin_attempt(service, principal, client_id, read_sequence) as (transaction, state):
             if client_id is None:
                 outcome = Outcome.UNMATCHED
+            elif not state.is_active:
+                outcome = Outcome.CLIENT_DISABLED
             elif find_lock_end(service.settings, state.failure_count, state.failed_at):
                 # Answered as no match: a 429 would confirm the face to someone who is guessing.
                 outcome = Outcome.CLIENT_LOCKED
@@ -65,4 +68,5 @@ def identify_face(
             )
     matched_client_id = client_id if outcome is Outcome.MATCHED else None
     candidates = principal.redact_score(result.candidates)
-    return IdentificationResult(matched_client_id, attempt_id, candidates)
+    display_name = state.display_name if matched_client_id else None
+    return IdentificationResult(matched_client_id, attempt_id, candidates, display_name)

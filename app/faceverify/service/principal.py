@@ -1,8 +1,10 @@
 """The caller of an operation, and what its API key may do."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from enum import StrEnum
 
+from faceverify.client_fields import create_group_text
 from faceverify.errors import ForbiddenError, LivenessRequiredError
 
 DEFAULT_MAX_FAILURES_PER_MINUTE = 60
@@ -14,6 +16,8 @@ class Scope(StrEnum):
     IDENTIFY = "identify"
     MANAGE = "manage"
     SCORES = "scores"
+    READ = "read"
+    IMAGES = "images"
 
 
 class LivenessMode(StrEnum):
@@ -33,14 +37,23 @@ class Principal:
     max_failures_per_minute: int = 0
     key_digest: bytes | None = None
     liveness: LivenessMode = LivenessMode.OPTIONAL
+    groups: tuple[str, ...] = ()
+    expires_at: datetime | None = None
 
     @property
     def may_know_client_ids(self) -> bool:
         return Scope.MANAGE in self.scopes or Scope.SCORES in self.scopes
 
+    def may_access(self, group_text: str | None) -> bool:
+        """Return whether the key is unlimited, or shares a group with this client."""
+        return not self.groups or any(
+            create_group_text([group]) in (group_text or "") for group in self.groups
+        )
+
     def require_scope(self, scope: Scope, operation: str = "This request") -> None:
-        """Raise `ForbiddenError` unless the key has `scope`."""
-        if scope not in self.scopes:
+        """Raise `ForbiddenError` unless the key has `scope`. `manage` includes `read`."""
+        is_included = scope is Scope.READ and Scope.MANAGE in self.scopes
+        if scope not in self.scopes and not is_included:
             scopes = ",".join(item for item in Scope if item in {*self.scopes, scope})
             raise ForbiddenError(
                 f"{operation} needs the scope '{scope}', which the key {self.key_name!r} lacks. "

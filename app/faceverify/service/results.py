@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
+from faceverify.client_fields import ClientStatus
 from faceverify.decision.liveness import ChallengeFailure, Prompt
 from faceverify.decision.rule import Candidate
 from faceverify.imaging.face import Box
+from faceverify.service.principal import LivenessMode, Scope
 
 # None for a key without the `scores` scope, and then omitted from the response.
 _REDACTED = Field(exclude_if=lambda value: value is None, description="Needs the `scores` scope.")
@@ -23,6 +25,11 @@ class Action(StrEnum):
     DELETE = "delete"
     DELETE_IMAGE = "delete_image"
     UNLOCK = "unlock"
+    UPDATE = "update"
+    EXPORT = "export"
+    VIEW_IMAGE = "view_image"
+    CREATE_KEY = "create_key"
+    REVOKE_KEY = "revoke_key"
 
 
 class Outcome(StrEnum):
@@ -47,6 +54,15 @@ class Outcome(StrEnum):
     DUPLICATE_FACE = "duplicate_face"
     DELETED = "deleted"
     UNLOCKED = "unlocked"
+    CLIENT_DISABLED = "client_disabled"
+    CLIENT_NOT_IN_GROUP = "client_not_in_group"
+    UPDATED = "updated"
+    ENABLED = "enabled"
+    DISABLED = "disabled"
+    EXPORTED = "exported"
+    VIEWED = "viewed"
+    CREATED = "created"
+    REVOKED = "revoked"
 
 
 @dataclass(frozen=True)
@@ -54,6 +70,7 @@ class ReferenceImage:
     image_id: str
     quality_issues: tuple[str, ...]
     created_at: datetime
+    has_crop: bool
 
 
 @dataclass(frozen=True)
@@ -79,11 +96,18 @@ class IdentificationResult:
     matched_client_id: str | None
     attempt_id: str
     candidates: Annotated[tuple[Candidate, ...] | None, _REDACTED]
+    display_name: str | None
 
 
 @dataclass(frozen=True)
 class ClientSummary:
     client_id: str
+    display_name: str | None
+    groups: list[str]
+    metadata: dict[str, Any]
+    enabled: bool
+    expires_at: datetime | None
+    status: ClientStatus
     reference_count: int
     created_at: datetime
     updated_at: datetime
@@ -100,11 +124,23 @@ class ClientDetails(ClientSummary):
 
 @dataclass(frozen=True)
 class ClientPage:
-    """`client_count` counts all clients, whatever the search."""
+    """`client_count` counts all that the key may see, and `match_count` those that match."""
 
     clients: tuple[ClientSummary, ...]
     next_cursor: str | None
     client_count: int
+    match_count: int
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    client_count: int
+
+
+@dataclass(frozen=True)
+class GroupList:
+    groups: tuple[Group, ...]
 
 
 @dataclass(frozen=True)
@@ -116,7 +152,9 @@ class Attempt:
     action: Action
     outcome: Outcome
     client_id: str | None
+    display_name: str | None
     key_name: str
+    detail: str | None
     similarity: Score
     threshold: Score
 
@@ -127,6 +165,25 @@ class AttemptPage:
 
     attempts: tuple[Attempt, ...]
     next_cursor: str | None
+    match_count: int
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    name: str
+    scopes: list[Scope]
+    liveness: LivenessMode
+    groups: list[str]
+    max_failures_per_minute: int
+    created_at: datetime
+    expires_at: datetime | None
+    revoked_at: datetime | None
+    status: Literal["active", "expired", "revoked"]
+
+
+@dataclass(frozen=True)
+class CreatedKey(ApiKey):
+    key: str
 
 
 class SessionStatus(StrEnum):
@@ -160,6 +217,7 @@ class SessionResult:
     status: SessionStatus
     action: Action
     client_id: str | None
+    display_name: str | None
     verified: bool
     reason: str | None
     challenge_failure: ChallengeFailure | None

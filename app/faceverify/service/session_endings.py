@@ -62,14 +62,14 @@ def decide_session(
     service: Service, principal: Principal, row: SessionRow, state: SessionState
 ) -> SessionRow:
     """Perform the session's action, which counts and logs its own result."""
-    counted_at = row.failure_counted_at or 0
-    with lock_claim(service.store, row.client_id, None, WriteMode.CLAIM) as (transaction, claim):
+    counted_at, lockout_id = row.failure_counted_at or 0, state.lockout_id or row.client_id
+    with lock_claim(service.store, lockout_id, None, WriteMode.CLAIM) as (transaction, claim):
         # Only the request that takes the state makes the claim.
         row = change_session(transaction, row, encrypted_state=None, failure_counted_at=None)
-        if row.action == Action.VERIFY and row.client_id:
+        if state.lockout_id:
             previous_failed_at = state.previous_failed_at
             uncount_client_failure(
-                transaction, row.client_id, claim, counted_at, previous_failed_at
+                transaction, state.lockout_id, claim, counted_at, previous_failed_at
             )
         uncount_key_failure(transaction, principal, counted_at)
     try:

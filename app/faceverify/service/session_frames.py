@@ -31,7 +31,7 @@ from faceverify.service.session_state import SessionState, deserialize_state, se
 from faceverify.service.sessions import get_status
 from faceverify.service.state import Service
 from faceverify.service.timing import measure_stage
-from faceverify.service.verification import check_claim_preconditions
+from faceverify.service.verification import check_claim_preconditions, load_claim
 from faceverify.storage.claims import count_client_failure
 from faceverify.storage.database import WriteMode
 from faceverify.storage.sessions import (
@@ -122,17 +122,22 @@ def _advance_session(
 
 def _reveal_first_turn(service: Service, session: OpenSession, state: SessionState) -> SessionRow:
     row, principal, client_id = session.row, session.principal, session.row.client_id
+    is_claim = row.action == Action.VERIFY
+    target = load_claim(service, principal, client_id) if client_id and is_claim else None
+    lockout_id = target.lockout_id if target else None
     try:
         with (
             record_refusals(service, principal, Action(row.action), client_id),
-            begin_attempt(service, principal, client_id) as (transaction, claim),
+            begin_attempt(service, principal, lockout_id or client_id) as (transaction, claim),
         ):
             now = time.time()
-            if row.action == Action.VERIFY and client_id:
-                check_claim_preconditions(service, principal, client_id, claim)
+            if target:
+                check_claim_preconditions(service, principal, target, claim)
                 if service.settings.max_failed_attempts:
-                    count_client_failure(transaction, client_id, claim, now)
-            data = serialize_state(replace(state, previous_failed_at=claim.failed_at))
+                    count_client_failure(transaction, target.lockout_id, claim, now)
+            data = serialize_state(
+                replace(state, previous_failed_at=claim.failed_at, lockout_id=lockout_id)
+            )
             ciphertext = encrypt_state(service.store, session.token, data)
             started = change_session(
                 transaction, row, encrypted_state=ciphertext, failure_counted_at=now

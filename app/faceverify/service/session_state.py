@@ -32,6 +32,8 @@ class SessionState:
     candidates: tuple[Candidate, ...] = ()
     previous_failed_at: float | None = None
     """The lockout's time before this session's failure was counted."""
+    lockout_id: str | None = None
+    """The id whose lockout counted that failure, in a `verify` session."""
 
 
 _TYPES_BY_NAME: dict[str, Any] = {

@@ -14,7 +14,8 @@ from faceverify.service.principal import Principal, Scope
 from faceverify.service.results import Action, NewSession, Outcome, SessionResult, SessionStatus
 from faceverify.service.session_state import SessionState, serialize_state
 from faceverify.service.state import Service
-from faceverify.service.verification import check_claim_preconditions
+from faceverify.service.verification import check_claim_preconditions, load_claim
+from faceverify.storage.client_records import read_display_name
 from faceverify.storage.database import WriteMode
 from faceverify.storage.sessions import (
     SessionRow,
@@ -62,16 +63,20 @@ def create_session(
         time.time() + SESSION_SECONDS,
         encrypt_state(service.store, token, serialize_state(state)),
     )
+    target = (
+        load_claim(service, principal, client_id) if client_id and action is Action.VERIFY else None
+    )
+    lockout_id = target.lockout_id if target else client_id
     # DURABLE excludes other creations, which makes the count exact.
     with (
         record_refusals(service, principal, action, client_id),
-        begin_attempt(service, principal, client_id, mode=WriteMode.DURABLE) as (
+        begin_attempt(service, principal, lockout_id, mode=WriteMode.DURABLE) as (
             transaction,
             claim,
         ),
     ):
-        if action is Action.VERIFY and client_id:
-            check_claim_preconditions(service, principal, client_id, claim)
+        if target:
+            check_claim_preconditions(service, principal, target, claim)
         elif claim.is_enrolled:
             principal.require_scope(Scope.MANAGE, f"Changing the enrolled client {client_id!r}")
         if count_pending_sessions(transaction, key_digest) >= MAX_PENDING_COUNT:
@@ -93,11 +98,17 @@ def get_session(service: Service, principal: Principal, session_id: str) -> Sess
         )
     status = get_status(row)
     reasons = {SessionStatus.FAILED: row.outcome, SessionStatus.EXPIRED: "expired"}
+    is_verified = status is SessionStatus.SUCCEEDED and row.action != Action.ENROLL
+    display_name = None
+    if is_verified and row.client_id:
+        with service.store.begin_snapshot() as transaction:
+            display_name = read_display_name(transaction, row.client_id)
     return SessionResult(
         status,
         Action(row.action),
         row.client_id,
-        status is SessionStatus.SUCCEEDED and row.action != Action.ENROLL,
+        display_name,
+        is_verified,
         reasons.get(status),
         ChallengeFailure(row.challenge_failure) if row.challenge_failure else None,
         row.attempt_id,

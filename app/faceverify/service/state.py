@@ -1,5 +1,6 @@
 """The state that every service function takes as its first argument."""
 
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -21,6 +22,8 @@ class Service:
     admin_key_digest: bytes = field(default=b"", repr=False)
     gallery: Gallery = field(init=False)
     refusal_quota: RefusalQuota = field(init=False, default_factory=RefusalQuota)
+    outbox_signal: threading.Event = field(init=False, default_factory=threading.Event)
+    """Set after this process commits a webhook event."""
 
     def __post_init__(self) -> None:
         self.gallery = Gallery(self.model)

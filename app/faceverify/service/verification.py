@@ -1,5 +1,9 @@
 """One-to-one decisions: a probe against a client, or against another image."""
 
+from typing import NamedTuple
+
+from faceverify.arrays import FloatArray
+from faceverify.client_fields import create_group_text
 from faceverify.client_ids import normalize_client_id
 from faceverify.decision.rule import Client
 from faceverify.model.probe import Probe
@@ -21,6 +25,16 @@ from faceverify.storage.claims import ClaimState, count_client_failure, delete_l
 from faceverify.storage.store import Transaction
 
 
+class Claim(NamedTuple):
+    """`state` and `references` are those of `lockout_id`, which is usually `client_id`."""
+
+    client_id: str
+    lockout_id: str
+    is_foreign: bool
+    state: ClaimState
+    references: FloatArray
+
+
 @retry_stale_reads
 def verify_claim(
     service: Service,
@@ -33,14 +47,10 @@ def verify_claim(
     client_id, target_far = normalize_client_id(client_id), choose_target_far(service, target_far)
     with record_refusals(service, principal, Action.VERIFY, client_id):
         with measure_stage("database"):
-            state, references = read_claim(
-                service.store,
-                client_id,
-                principal.key_digest,
-                service.model.projection.template_size,
-            )
+            claim = load_claim(service, principal, client_id)
+        state, references = claim.state, claim.references
         check_key_limit(principal, state.key_failure_times)
-        check_claim_preconditions(service, principal, client_id, state)
+        check_claim_preconditions(service, principal, claim, state)
         with measure_stage("image"):
             probe = (
                 image.template if isinstance(image, Probe) else service.model.create_template(image)
@@ -49,11 +59,10 @@ def verify_claim(
             rule = service.gallery.load_current_rule(service.store, state.deployment)
             decision = rule.decide_claim(Client(client_id, references), probe, target_far)
         read_sequence = state.deployment.change_sequence
-        with begin_attempt(service, principal, client_id, read_sequence) as (transaction, current):
-            check_claim_preconditions(service, principal, client_id, current)
-            # An unknown id was scored against decoys.
-            result = decision if state.is_enrolled else None
-            return _record_decision(service, transaction, principal, client_id, current, result)
+        attempt = begin_attempt(service, principal, claim.lockout_id, read_sequence)
+        with attempt as (transaction, current):
+            check_claim_preconditions(service, principal, claim, current)
+            return _record_decision(service, transaction, principal, claim, current, decision)
 
 
 def compare_images(
@@ -67,32 +76,49 @@ def compare_images(
         return service.model.compare_images(source_image, target_image, target_far)
 
 
+def load_claim(service: Service, principal: Principal, client_id: str) -> Claim:
+    store, template_size = service.store, service.model.projection.template_size
+    state, references = read_claim(store, client_id, principal.key_digest, template_size)
+    if principal.groups:
+        # Outside the key's groups, a claim counts against an id that cannot be enrolled, so one
+        # site cannot lock out another's clients. It is always read, to take the same time.
+        alias = f"{client_id}/{create_group_text(principal.groups)}"
+        decoy = read_claim(store, alias, principal.key_digest, template_size)
+        if not principal.may_access(state.group_text):
+            return Claim(client_id, alias, state.is_enrolled, *decoy)
+    return Claim(client_id, client_id, False, state, references)
+
+
 def check_claim_preconditions(
-    service: Service, principal: Principal, client_id: str, state: ClaimState
+    service: Service, principal: Principal, claim: Claim, state: ClaimState
 ) -> None:
     if not state.is_enrolled and principal.may_know_client_ids:
-        raise create_not_found_error(client_id)
-    check_lockout(service.settings, client_id, state)
+        raise create_not_found_error(claim.client_id, is_foreign=claim.is_foreign)
+    check_lockout(service.settings, claim.client_id, state)
 
 
 def _record_decision(
     service: Service,
     transaction: Transaction,
     principal: Principal,
-    client_id: str,
+    claim: Claim,
     state: ClaimState,
-    decision: Decision | None,
+    decision: Decision,
 ) -> Verification:
-    """Count and log a claim. `decision` is None for an unknown id, which is rejected."""
-    if decision is None:
-        outcome, similarity, threshold = Outcome.CLIENT_NOT_FOUND, None, None
+    """Count and log a claim. `decision` holds only for an active client."""
+    client_id, similarity, threshold = claim.client_id, None, None
+    if not claim.state.is_enrolled:
+        # It was scored against decoys.
+        outcome = Outcome.CLIENT_NOT_IN_GROUP if claim.is_foreign else Outcome.CLIENT_NOT_FOUND
+    elif not state.is_active:
+        outcome = Outcome.CLIENT_DISABLED
     else:
         outcome = Outcome.VERIFIED if decision.verified else Outcome.REJECTED
         similarity, threshold = float(decision.similarity), float(decision.threshold)
     if outcome is not Outcome.VERIFIED:
         count_key_failure(transaction, principal)
         if service.settings.max_failed_attempts:
-            count_client_failure(transaction, client_id, state)
+            count_client_failure(transaction, claim.lockout_id, state)
     elif state.failure_count is not None:
         delete_lockout(transaction, client_id)
     attempt_id = record_attempt(

@@ -1,10 +1,11 @@
 """API keys, stored as keyed digests, and the times of their recent failures."""
 
 import struct
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, or_, select
 
 from faceverify.storage.encryption import Cipher
 from faceverify.storage.schema import api_keys
@@ -17,12 +18,21 @@ class ApiKeyRow(NamedTuple):
     max_failures_per_minute: int
     created_at: float
     liveness: str
+    group_names: str
+    expires_at: float | None
+    revoked_at: float | None
 
 
+IS_USABLE_KEY = api_keys.c.revoked_at.is_(None) & or_(
+    api_keys.c.expires_at.is_(None),
+    api_keys.c.expires_at > bindparam("now", callable_=lambda: time.time()),
+)
 _SELECT_KEYS = select(*(api_keys.c[name] for name in ApiKeyRow._fields))
 _HAS_DIGEST = api_keys.c.key_digest == bindparam("target_digest")
 _SELECT_KEY = _SELECT_KEYS.where(_HAS_DIGEST)
-_LOCK_FAILURE_TIMES = select(api_keys.c.failure_times).where(_HAS_DIGEST).with_for_update()
+_LOCK_FAILURE_TIMES = (
+    select(api_keys.c.failure_times).where(_HAS_DIGEST, IS_USABLE_KEY).with_for_update()
+)
 _UPDATE_KEY = api_keys.update().where(_HAS_DIGEST)
 
 
@@ -37,7 +47,9 @@ def read_api_key(store: Store, key_digest: bytes) -> ApiKeyRow | None:
 
 
 def read_api_keys(transaction: Transaction) -> list[ApiKeyRow]:
-    rows = transaction.connection.execute(_SELECT_KEYS.order_by(api_keys.c.name))
+    rows = transaction.connection.execute(
+        _SELECT_KEYS.order_by(api_keys.c.name, api_keys.c.created_at)
+    )
     return [ApiKeyRow(*row) for row in rows]
 
 
@@ -48,9 +60,11 @@ def insert_api_key(transaction: Transaction, key: str, row: ApiKeyRow) -> None:
     )
 
 
-def delete_api_key(transaction: Transaction, name: str) -> bool:
-    """Return whether a key had that name."""
-    statement = api_keys.delete().where(api_keys.c.name == name)
+def mark_key_revoked(transaction: Transaction, name: str) -> bool:
+    """Return whether a key that was not revoked had that name."""
+    statement = (
+        api_keys.update().filter_by(name=name, revoked_at=None).values(revoked_at=time.time())
+    )
     return transaction.connection.execute(statement).rowcount > 0
 
 

@@ -3,14 +3,16 @@
 import secrets
 import time
 import uuid
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, func, select
 
+from faceverify.storage.client_records import match_groups, match_search
 from faceverify.storage.deployment import request_vacuum
-from faceverify.storage.schema import attempts
+from faceverify.storage.schema import attempts, clients, former_clients
 from faceverify.storage.store import Transaction
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -26,10 +28,14 @@ class AttemptRow(NamedTuple):
     client_id: str | None
     similarity: float | None
     threshold: float | None
+    detail: str | None = None
 
     @property
     def created_at(self) -> datetime:
-        return _EPOCH + int.from_bytes(self.attempt_id[:_TIME_SIZE]) * _MILLISECOND
+        return decode_attempt_time(self.attempt_id)
+
+    def format_id(self) -> str:
+        return str(uuid.UUID(bytes=self.attempt_id))
 
 
 @dataclass(frozen=True)
@@ -38,14 +44,27 @@ class AttemptFilter:
 
     client_id: str | None = None
     action: str | None = None
-    outcome: str | None = None
+    outcome: Sequence[str] = ()
     key_name: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    search: str | None = None
+    group: str | None = None
+    key_groups: Sequence[str] = ()
 
 
 _INSERT_ATTEMPT = attempts.insert()
-_SELECT_ATTEMPTS = select(*(attempts.c[name] for name in AttemptRow._fields))
+_WITH_CLIENTS = attempts.outerjoin(clients, clients.c.client_hash == attempts.c.client_hash)
+_SELECT_ATTEMPTS = select(
+    *(attempts.c[name] for name in AttemptRow._fields), clients.c.display_name
+).select_from(_WITH_CLIENTS)
+# Evaluated for each attempt. A join by group would sort all of its attempts for every page.
+_GROUP_TEXT = func.coalesce(
+    clients.c.group_text,
+    select(former_clients.c.group_text)
+    .where(former_clients.c.client_hash == attempts.c.client_hash)
+    .scalar_subquery(),
+)
 
 
 def generate_attempt_id() -> uuid.UUID:
@@ -70,37 +89,64 @@ def read_attempts(
     oldest_time: datetime,
     before_id: bytes | None,
     limit: int,
-) -> list[AttemptRow]:
-    """Return the newest selected attempts since `oldest_time` whose id is below `before_id`."""
-    identifier = attempts.c.attempt_id
-    start = max(_encode_time(oldest_time), _encode_time(selection.since or oldest_time))
-    query = _SELECT_ATTEMPTS.where(identifier >= start)
-    if selection.until:
-        query = query.where(identifier < _encode_time(selection.until))
-    if before_id:
-        query = query.where(identifier < before_id)
-    if selection.client_id:
-        client_hash = transaction.cipher.hash_client_id(selection.client_id)
-        query = query.where(attempts.c.client_hash == client_hash)
-    for name in ("action", "outcome", "key_name"):
-        if value := getattr(selection, name):
-            query = query.where(attempts.c[name] == str(value))
-    rows = transaction.connection.execute(query.order_by(identifier.desc()).limit(limit))
-    return [AttemptRow(*row) for row in rows]
+) -> list[tuple[AttemptRow, str | None]]:
+    """Return the newest selected attempts below `before_id`, each with its client's name."""
+    conditions = _create_conditions(transaction, selection, oldest_time, before_id)
+    query = _SELECT_ATTEMPTS.where(*conditions).order_by(attempts.c.attempt_id.desc()).limit(limit)
+    return [(AttemptRow(*row[:-1]), row[-1]) for row in transaction.connection.execute(query).all()]
+
+
+def count_attempts(
+    transaction: Transaction, selection: AttemptFilter, oldest_time: datetime
+) -> int:
+    needs_clients = selection.search or selection.group or selection.key_groups
+    query = select(func.count()).select_from(_WITH_CLIENTS if needs_clients else attempts)
+    conditions = _create_conditions(transaction, selection, oldest_time, None)
+    return transaction.connection.execute(query.where(*conditions)).scalar_one()
 
 
 def delete_old_attempts(transaction: Transaction, before: datetime, limit: int) -> int:
     """Delete up to `limit` attempts that are older than `before`, and return their count."""
     connection, identifier = transaction.connection, attempts.c.attempt_id
-    oldest = select(identifier).where(identifier < _encode_time(before))
+    oldest = select(identifier).where(identifier < encode_attempt_time(before))
     statement = attempts.delete().where(identifier.in_(oldest.order_by(identifier).limit(limit)))
     if deleted_count := connection.execute(statement).rowcount:
         request_vacuum(connection)
     return deleted_count
 
 
-def _encode_time(moment: datetime) -> bytes:
+def decode_attempt_time(attempt_id: bytes) -> datetime:
+    return _EPOCH + int.from_bytes(attempt_id[:_TIME_SIZE]) * _MILLISECOND
+
+
+def encode_attempt_time(moment: datetime) -> bytes:
     """Return bytes that sort after the ids of all earlier attempts, and before all others."""
     # Rounded down like an attempt's own time, so that `since` misses no later attempt.
     aware = moment if moment.tzinfo else moment.replace(tzinfo=UTC)
     return max((aware - _EPOCH) // _MILLISECOND, 0).to_bytes(_TIME_SIZE)
+
+
+def _create_conditions(
+    transaction: Transaction,
+    selection: AttemptFilter,
+    oldest_time: datetime,
+    before_id: bytes | None,
+) -> list[ColumnElement[bool]]:
+    columns, hash_client_id = attempts.c, transaction.cipher.hash_client_id
+    start = max(map(encode_attempt_time, (oldest_time, selection.since or oldest_time)))
+    conditions = [columns.attempt_id >= start]
+    # One upper bound, since SQLite would seek by only one of two.
+    until_id = encode_attempt_time(selection.until) if selection.until else None
+    if ends := [end for end in (before_id, until_id) if end]:
+        conditions.append(columns.attempt_id < min(ends))
+    if selection.client_id:
+        conditions.append(columns.client_hash == hash_client_id(selection.client_id))
+    if selection.search:
+        is_whole_id = columns.client_hash == hash_client_id(selection.search)
+        conditions.append(match_search(selection.search) | is_whole_id)
+    if selection.outcome:
+        conditions.append(columns.outcome.in_(sorted(set(map(str, selection.outcome)))))
+    for name in ("action", "key_name"):
+        if value := getattr(selection, name):
+            conditions.append(columns[name] == str(value))
+    return conditions + match_groups(_GROUP_TEXT, selection.key_groups, selection.group)

@@ -10,7 +10,8 @@ import numpy as np
 from sqlalchemy import bindparam, select
 
 from faceverify.arrays import FloatArray
-from faceverify.storage.api_keys import decode_failure_times
+from faceverify.storage.api_keys import IS_USABLE_KEY, decode_failure_times
+from faceverify.storage.clients import ACTIVE_UNTIL
 from faceverify.storage.database import WriteMode
 from faceverify.storage.deployment import DEPLOYMENT_COLUMNS, DeploymentRow
 from faceverify.storage.encryption import TemplateCodec
@@ -28,7 +29,7 @@ _DECOY_REFERENCE_COUNT = 3
 
 
 class ClaimState(NamedTuple):
-    """A field is None if the lockout or the API key has no row, or the id was never enrolled."""
+    """A field is None without a lockout, a usable API key or a client."""
 
     deployment: DeploymentRow
     key_failure_times: Sequence[float] | None
@@ -37,6 +38,14 @@ class ClaimState(NamedTuple):
     """The deployment's change_sequence at the client's last change, or at its deletion."""
     failure_count: int | None
     failed_at: float | None
+    display_name: str | None
+    group_text: str | None
+    active_until: float | None
+
+    @property
+    def is_active(self) -> bool:
+        """Whether the client is enrolled, enabled and not expired."""
+        return self.is_enrolled and (self.active_until is None or time.time() < self.active_until)
 
 
 _HASH = bindparam("target_hash", type_=clients.c.client_hash.type)
@@ -49,11 +58,16 @@ _SELECT_STATE = (
         mean_templates.c.change_sequence,
         lockouts.c.failure_count,
         lockouts.c.failed_at,
+        clients.c.display_name,
+        clients.c.group_text,
+        ACTIVE_UNTIL,
     )
     .outerjoin_from(deployment, clients, clients.c.client_hash == _HASH)
     .outerjoin_from(deployment, mean_templates, mean_templates.c.client_hash == _HASH)
     .outerjoin_from(deployment, lockouts, lockouts.c.client_hash == _HASH)
-    .outerjoin_from(deployment, api_keys, api_keys.c.key_digest == bindparam("key_digest"))
+    .outerjoin_from(
+        deployment, api_keys, (api_keys.c.key_digest == bindparam("key_digest")) & IS_USABLE_KEY
+    )
 )
 _SELECT_STATE_AND_TEMPLATES = _SELECT_STATE.add_columns(
     reference_images.c.image_id, reference_images.c.encrypted_template

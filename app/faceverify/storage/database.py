@@ -3,7 +3,7 @@
 import logging
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from enum import Enum, auto
 from pathlib import Path
@@ -25,6 +25,7 @@ INVALID_URL_MESSAGE = (
 )
 # PostgreSQL's missing privilege, table and schema, which are the operator's to fix.
 _SETUP_SQLSTATES = {"42501", "42P01", "3F000"}
+_AFTER_COMMIT = "after_commit"
 
 
 class WriteMode(Enum):
@@ -54,6 +55,11 @@ def create_autocommit_engine(url: str, **options: Any) -> Engine:
     return create_engine(
         url, isolation_level="AUTOCOMMIT", hide_parameters=True, pool_use_lifo=True, **options
     )
+
+
+def call_after_commit(connection: Connection, callback: Callable[[], None]) -> None:
+    """Set the connection's one callback. After a rollback, it follows the next commit."""
+    connection.info[_AFTER_COMMIT] = callback
 
 
 class Database(ABC):
@@ -95,7 +101,10 @@ class Database(ABC):
             with self._connect_writer() as connection:
                 self._begin_write(connection, mode, client_hash)
                 yield connection
+                callback = connection.info.pop(_AFTER_COMMIT, None)
                 connection.commit()
+            if callback:
+                callback()
         except DatabaseUnavailableError:
             self.last_write_failed = True
             raise

@@ -17,6 +17,7 @@ class DeploymentRow(NamedTuple):
     change_sequence: int
     calibration_revision: int
     client_count: int
+    sends_webhooks: bool = False
 
 
 DEPLOYMENT_COLUMNS = tuple(deployment.c[name] for name in DeploymentRow._fields)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import batched
 from typing import NamedTuple
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import bindparam, exists, select
 
 from faceverify.arrays import FloatArray
 from faceverify.errors import DamagedRecordError
@@ -30,6 +30,7 @@ class NewReference:
     quality_issues: tuple[str, ...]
     crop: bytes | None
     is_aligned: bool
+    is_from_table: bool = False
 
 
 class ReferenceRow(NamedTuple):
@@ -38,6 +39,8 @@ class ReferenceRow(NamedTuple):
     quality_issues: str
     created_at: float
     encrypted_template: bytes
+    is_from_table: bool
+    has_crop: bool
 
 
 class CropRow(NamedTuple):
@@ -49,7 +52,10 @@ class CropRow(NamedTuple):
 
 
 _SELECT_REFERENCES = (
-    select(*(reference_images.c[name] for name in ReferenceRow._fields))
+    select(
+        *(reference_images.c[name] for name in ReferenceRow._fields[:-1]),
+        exists().where(crops.c.image_id == reference_images.c.image_id),
+    )
     .where(reference_images.c.client_hash == bindparam("client_hash"))
     .order_by(reference_images.c.image_id)
 )
@@ -75,7 +81,7 @@ def read_references(transaction: Transaction, client_id: str) -> list[ReferenceR
     """Return a client's references, oldest first. There are none if it is not enrolled."""
     parameters = {"client_hash": transaction.cipher.hash_client_id(client_id)}
     rows = transaction.connection.execute(_SELECT_REFERENCES, parameters)
-    return [ReferenceRow(*row) for row in rows]
+    return [ReferenceRow._make(row) for row in rows]
 
 
 def decrypt_templates(
@@ -124,22 +130,34 @@ def read_crops(transaction: Transaction, image_ids: Sequence[str]) -> list[CropR
     return rows
 
 
+def mark_table_references(transaction: Transaction, image_ids: Sequence[str]) -> None:
+    if changes := [{"target_id": image_id, "is_from_table": True} for image_id in image_ids]:
+        transaction.connection.execute(_UPDATE_REFERENCE, changes)
+
+
 def insert_reference(
     transaction: Transaction, client_id: str, reference: NewReference
 ) -> ReferenceRow:
     connection, codec, image_id = transaction.connection, transaction.codec, str(uuid.uuid7())
     template = codec.encrypt_reference(client_id, image_id, reference.template)
     issues = ",".join(reference.quality_issues)
-    row = ReferenceRow(image_id, reference.digest, issues, time.time(), template)
+    values = {
+        "image_id": image_id,
+        "image_digest": reference.digest,
+        "quality_issues": issues,
+        "created_at": time.time(),
+        "encrypted_template": template,
+        "is_from_table": reference.is_from_table,
+    }
     client_hash = transaction.cipher.hash_client_id(client_id)
-    connection.execute(reference_images.insert(), {"client_hash": client_hash, **row._asdict()})
+    connection.execute(reference_images.insert(), {"client_hash": client_hash, **values})
     if reference.crop is not None:
         crop = codec.encrypt_crop(client_id, image_id, reference.crop)
         connection.execute(
             crops.insert(),
             {"image_id": image_id, "is_aligned": reference.is_aligned, "encrypted_crop": crop},
         )
-    return row
+    return ReferenceRow._make([*values.values(), reference.crop is not None])
 
 
 def delete_references(transaction: Transaction, image_ids: Collection[str]) -> None:

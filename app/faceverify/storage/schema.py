@@ -16,9 +16,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
+    true,
 )
 
-SCHEMA_REVISION = "0003"
+SCHEMA_REVISION = "0004"
 
 # SQLite stores 64 bits in any integer, and only INTEGER makes a primary key the rowid.
 _INT64 = BigInteger().with_variant(Integer, "sqlite")
@@ -53,6 +55,8 @@ deployment = Table(
     # The time that retention trusts, and the clock's reading after a gap that it does not yet.
     Column("confirmed_time", Double),
     Column("unconfirmed_time", Double),
+    # Whether the service last started with a webhook URL.
+    Column("sends_webhooks", Boolean, nullable=False, server_default=false()),
 )
 
 models = Table(
@@ -68,12 +72,28 @@ clients = Table(
     # A keyed hash of client_id.
     Column("client_hash", _INT64, primary_key=True, autoincrement=False),
     Column("client_id", _SORTED_TEXT, nullable=False),
-    # client_id case-folded, since the databases' own case rules differ.
+    # client_id and display_name without case or accents, since the databases' rules differ.
     Column("search_text", Text, nullable=False),
     Column("change_sequence", _INT64, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("updated_at", Double, nullable=False),
+    Column("display_name", Text),
+    # The groups as they were typed, and as they are matched.
+    Column("group_names", Text, nullable=False, server_default=""),
+    Column("group_text", Text, nullable=False, server_default=""),
+    Column("encrypted_metadata", LargeBinary),
+    Column("is_enabled", Boolean, nullable=False, server_default=true()),
+    Column("expires_at", Double),
+    Column("import_state", Text),
     Index(None, "client_id", "search_text"),
+)
+
+# Deleted clients whose attempts were kept, so that a filter by group still finds those.
+former_clients = Table(
+    "former_clients",
+    metadata,
+    Column("client_hash", _INT64, primary_key=True, autoincrement=False),
+    Column("group_text", Text, nullable=False),
 )
 
 # The change feed of each worker's search index. A null template marks a deleted client.
@@ -94,6 +114,7 @@ reference_images = Table(
     Column("quality_issues", Text, nullable=False),
     Column("created_at", Double, nullable=False),
     Column("encrypted_template", LargeBinary, nullable=False),
+    Column("is_from_table", Boolean, nullable=False, server_default=false()),
 )
 
 # Apart from reference_images, so that a claim reads few pages.
@@ -109,13 +130,17 @@ api_keys = Table(
     "api_keys",
     metadata,
     Column("key_digest", LargeBinary, primary_key=True),
-    Column("name", _SORTED_TEXT, nullable=False, index=True, unique=True),
+    # Unique among the keys that are not revoked.
+    Column("name", _SORTED_TEXT, nullable=False),
     Column("scopes", Text, nullable=False),
     Column("max_failures_per_minute", _INT64, nullable=False),
     Column("created_at", Double, nullable=False),
     # The times of the last minute's failures, as little-endian doubles.
     Column("failure_times", LargeBinary, nullable=False),
     Column("liveness", Text, nullable=False, server_default="optional"),
+    Column("group_names", Text, nullable=False, server_default=""),
+    Column("expires_at", Double),
+    Column("revoked_at", Double),
 )
 
 # No foreign key: an id that is not enrolled is locked like any other.
@@ -139,6 +164,7 @@ attempts = Table(
     Column("client_id", Text),
     Column("similarity", Double),
     Column("threshold", Double),
+    Column("detail", Text),
     Index(None, "client_hash", "attempt_id"),
     sqlite_with_rowid=False,
 )
@@ -167,4 +193,17 @@ sessions = Table(
     Column("threshold", Double),
     Column("encrypted_state", LargeBinary),
     Index(None, "status", "key_digest"),
+)
+
+webhook_events = Table(
+    "webhook_events",
+    metadata,
+    # The attempt's id.
+    Column("event_id", LargeBinary, primary_key=True),
+    Column("client_hash", _INT64, index=True),
+    # 0 before the first delivery; then the end of its lease, or of the backoff after it.
+    Column("due_at", Double, nullable=False),
+    Column("delivery_count", _INT64, nullable=False),
+    Column("encrypted_payload", LargeBinary, nullable=False),
+    Index(None, "due_at", "event_id"),
 )

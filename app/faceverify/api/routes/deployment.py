@@ -7,7 +7,7 @@ from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from faceverify.api.dependencies import NO_QUERY, AnyPrincipal, create_router, run_query
 from faceverify.api.schemas import KeyResponse, StatusResponse
 from faceverify.service import deployment
-from faceverify.service.principal import Scope
+from faceverify.service.principal import ADMIN, Scope
 
 router = create_router("Deployment")
 # These need no key, and never wait behind images.
@@ -22,9 +22,16 @@ async def describe_model(request: Request, principal: AnyPrincipal) -> deploymen
 
 @router.get("/key", dependencies=[NO_QUERY])
 async def describe_key(principal: AnyPrincipal) -> KeyResponse:
-    """Return the name and the scopes of the request's key. Any key may call it."""
+    """Return the name, scopes and groups of the request's key. Any key may call it."""
     scopes = [scope for scope in Scope if scope in principal.scopes]
-    return KeyResponse(name=principal.key_name, scopes=scopes, liveness=principal.liveness)
+    return KeyResponse(
+        name=principal.key_name,
+        scopes=scopes,
+        liveness=principal.liveness,
+        groups=list(principal.groups),
+        expires_at=principal.expires_at,
+        is_admin=principal is ADMIN,
+    )
 
 
 @monitoring_router.get("/healthz")
