@@ -16,6 +16,10 @@ class InvalidRequestError(FaceVerifyError):
     """A parameter is missing or has an invalid value."""
 
 
+class EstimatorError(FaceVerifyError, ValueError, TypeError):
+    """An estimator's parameter or array is invalid. scikit-learn expects the built-in types."""
+
+
 class ConfigurationError(FaceVerifyError):
     """A setting, key file or database prevents startup."""
 

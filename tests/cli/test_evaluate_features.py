@@ -148,7 +148,7 @@ def test_unused_option_is_reported(signed_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("lausanne --method nmffaces --scores-file pairs.txt", "negative values.*--signed"),
+        ("lausanne --method nmffaces --scores-file pairs.txt", "Negative values.*--signed"),
         ("lausanne --model default", "need a directory"),
         ("enroll", "needs --method"),
         ("enroll --method lpp --probe-directory .", "both be features files"),

@@ -18,7 +18,8 @@ def compute_pca_basis(
     features: FloatArray, options: PcaOptions, _on_iteration: Callable[[], object]
 ) -> Basis:
     """Return the principal components, within `basis_count` and `kept_variance`."""
-    components = compute_row_space(center_rows(_merge_signs(features, options)))
+    max_count = options.basis_count if options.kept_variance is None else None
+    components = compute_row_space(center_rows(_merge_signs(features, options)), max_count)
     if options.kept_variance is not None:
         cumulative = np.cumsum(components.values)
         last_index = int(np.searchsorted(cumulative, options.kept_variance * cumulative[-1]))
@@ -34,9 +35,9 @@ def compute_nmf_basis(
         features = np.maximum(np.hstack([features, -features]), 0)
     elif (minimum := features.min()) < 0:
         raise DatasetError(
-            f"features has negative values, down to {minimum:.3g}, which NMF cannot factorise. "
-            "Add --signed (in Python, signed=True) to use their positive and negative parts, "
-            "or use another method, such as fisherfaces."
+            f"Negative values in data: features go down to {minimum:.3g}, but NMF needs "
+            "non-negative ones. Add --signed (in Python, signed=True) to factorise their positive "
+            "and negative parts, or use another method, such as fisherfaces."
         )
     bases = fit_nmf(
         features,

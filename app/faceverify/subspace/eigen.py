@@ -10,6 +10,8 @@ from faceverify.arrays import FloatArray
 
 # Eigenvalues below this fraction of the largest are rounding error of float32 features.
 RANK_TOLERANCE = 1e-10
+# For a larger fraction of the eigenvectors, it is as fast to compute all of them.
+MAX_PARTIAL_FRACTION = 0.2
 
 
 @dataclass(frozen=True)
@@ -29,13 +31,22 @@ class Eigenpairs:
 
 
 def solve_eigenproblem(
-    matrix: FloatArray, constraint: FloatArray | None = None, *, ascending: bool = False
+    matrix: FloatArray,
+    constraint: FloatArray | None = None,
+    *,
+    ascending: bool = False,
+    max_count: int | None = None,
 ) -> Eigenpairs:
     """Solve `matrix` v = λ `constraint` v, with vᵀ `constraint` v = 1.
 
     Both are symmetric (size, size), and `constraint` is positive definite or None for identity.
+    With `max_count`, the result may be limited to that many of the largest eigenvalues.
     """
-    if constraint is None:
+    size = len(matrix)
+    if max_count is not None and max_count <= MAX_PARTIAL_FRACTION * size:
+        indices = (size - max_count, size - 1)
+        values, columns = scipy.linalg.eigh(matrix, constraint, subset_by_index=indices)
+    elif constraint is None:
         values, columns = scipy.linalg.eigh(matrix, driver="evd")
     else:
         values, columns = scipy.linalg.eigh(matrix, constraint)
@@ -45,15 +56,15 @@ def solve_eigenproblem(
     return pairs if ascending else pairs[::-1]
 
 
-def compute_row_space(rows: FloatArray) -> Eigenpairs:
+def compute_row_space(rows: FloatArray, max_count: int | None = None) -> Eigenpairs:
     """Return the non-zero eigenpairs of `rows`ᵀ `rows`, for `rows` of shape (count, size)."""
     rows = rows.astype(np.float64, copy=False)
     if len(rows) >= rows.shape[1]:
-        pairs = solve_eigenproblem(rows.T @ rows)
-        return pairs[: pairs.rank]
+        pairs = solve_eigenproblem(rows.T @ rows, max_count=max_count)
+        return pairs[: pairs.rank][:max_count]
     # The Gram matrix is smaller, and has the same non-zero eigenvalues.
-    pairs = solve_eigenproblem(rows @ rows.T)
-    pairs = pairs[: pairs.rank]
+    pairs = solve_eigenproblem(rows @ rows.T, max_count=max_count)
+    pairs = pairs[: pairs.rank][:max_count]
     return Eigenpairs(pairs.values, (pairs.vectors / np.sqrt(pairs.values)[:, None]) @ rows)
 
 
