@@ -4,6 +4,8 @@ import io
 
 from PIL import Image, ImageEnhance
 
+from tests.browser.turning_camera import show_head
+
 FRAME_SIZE = (640, 480)
 BACKGROUND_LEVEL = 60
 
@@ -17,6 +19,13 @@ def compose_frame(*faces, scale=3, offset=0, brightness=1):
         centre = frame.width * (2 * index + 1) // (2 * len(faces)) + offset
         frame.paste(face, (centre - face.width // 2, (frame.height - face.height) // 2))
     return ImageEnhance.Brightness(frame).enhance(brightness)
+
+
+def show_still(page, *faces, **options):
+    """Show `faces`, which never turn, in a camera that may already be running."""
+    buffer = io.BytesIO()
+    compose_frame(*faces, **options).resize((384, 288)).save(buffer, "PNG")
+    show_head(page, dict.fromkeys(range(3), buffer.getvalue()))
 
 
 class FakeCamera:

@@ -66,8 +66,14 @@ def server(shared_server):
 
 @pytest.fixture(scope="package")
 def get_key(shared_server):
-    """Returns a key with the comma-separated scopes."""
-    return cache(lambda scopes: shared_server.create_key(scopes.replace(",", "-"), scopes))
+    """Returns a key with the comma-separated scopes and the liveness mode."""
+
+    @cache
+    def get_key(scopes, liveness="optional"):
+        name = f"{scopes.replace(',', '-')}-{liveness}"
+        return shared_server.create_key(name, scopes, "--liveness", liveness)
+
+    return get_key
 
 
 @pytest.fixture(scope="session")

@@ -48,7 +48,7 @@ class Console:
     def sign_in(self, server, key=None, base_url=None):
         self.open_page(base_url or f"{server.url}/")
         self.submit_key(key or server.admin_key)
-        expect(self.get_button("Sign out")).to_be_visible()
+        expect(self.page.locator(".shell, .kiosk")).to_be_visible()
 
     def open_view(self, name):
         self.page.get_by_role("navigation").get_by_role("link", name=name).click()

@@ -10,6 +10,8 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
+from tests.browser.camera import show_still
+
 VIEWPORTS = {"desktop": {"width": 1280, "height": 800}, "phone": {"width": 360, "height": 740}}
 # WCAG 2.2 AA, whose target-size rule is off by default, and axe's best practices.
 AXE_OPTIONS = {"resultTypes": ["violations"], "rules": {"target-size": {"enabled": True}}}
@@ -100,18 +102,18 @@ def test_management_views(console, locked_server, audit_state, bob):
     audit_state("attempts")
 
 
-def test_kiosk(console, enrolled_server, get_key, audit_state, camera, alice):
-    camera.show_faces(alice[0])
-    console.sign_in(enrolled_server, get_key("verify,identify"))
+def test_kiosk(console, enrolled_server, get_key, audit_state, alice):
+    show_still(console.page)
+    console.sign_in(enrolled_server, get_key("verify,identify", "off"))
+    expect(console.guidance).to_have_text("Step up to the camera")
     audit_state("kiosk")
-    # The result must outlast the audit, so long timers are not scheduled.
+    # The result must outlast the audit, so its timer is not scheduled.
     console.page.evaluate(
         """() => {
           const schedule = setTimeout;
           window.setTimeout = (callback, delay) => delay === 5_000 || schedule(callback, delay);
         }"""
     )
-    console.submit_id("alice", "Verify")
-    console.expect_result("Verified")
+    show_still(console.page, alice[0])
+    console.expect_result("Welcome, alice")
     audit_state("kiosk-result")
-    console.expect_result("Verified")

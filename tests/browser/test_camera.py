@@ -70,7 +70,7 @@ def test_guidance_does_not_spend_the_failure_limit(console, enrolled_server, cam
     key = enrolled_server.create_key("strict", "verify", "--max-failures-per-minute", "1")
     camera.show_faces()
     console.sign_in(enrolled_server, key)
-    console.click_button("Start camera")
+    console.page.keyboard.type("a")
     for _ in range(4):
         with console.page.expect_response("**/v1/detect") as response:
             pass

@@ -16,6 +16,7 @@ const MESSAGES = {
   ],
   client_not_found: ["No such client", "Nobody is enrolled under this id. Check its spelling."],
   duplicate_face: ["This face is already enrolled", "It belongs to another client."],
+  expired: ["The time is up", "Try again.", "Try again, and follow the prompts."],
   face_mismatch: [
     "The images show different people",
     "It shows someone else than this client’s other images.",
@@ -36,6 +37,11 @@ const MESSAGES = {
   ],
   invalid_key: ["The key was not accepted"],
   last_reference: ["This is the last reference", "Add another first, or delete the client."],
+  liveness_failed: [
+    "The head turns were not recognized",
+    "One person must follow each prompt, and turn slowly.",
+    "Follow each arrow, and turn slowly. If you cannot, ask a member of staff.",
+  ],
   liveness_required: ["This key needs the camera", "It takes a head-turn check, and no files."],
   low_quality: [
     "The face is not clear enough",

@@ -12,9 +12,3 @@ export class ProblemError extends Error {
 export function isAbortError(error) {
   return error.name === "AbortError";
 }
-
-/** Returns the index of the image that an enrollment's error names, or undefined. */
-export function getImageIndex(error) {
-  const match = /^images\[(\d+)\]/.exec(error.message);
-  return match ? Number(match[1]) : undefined;
-}

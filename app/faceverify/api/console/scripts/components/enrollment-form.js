@@ -3,7 +3,7 @@
 
 import { html } from "../dom.js";
 import { describeError } from "../error-messages.js";
-import { getImageIndex, ProblemError } from "../errors.js";
+import { ProblemError } from "../errors.js";
 import { formatCount } from "../format.js";
 import {
   renderButton,
@@ -88,7 +88,7 @@ export class EnrollmentForm {
   #renderFailure(error, request) {
     const { scopes } = this.#context;
     const { title, message } = describeError(error);
-    const image = request?.images[getImageIndex(error)];
+    const image = request?.images[error.members?.image_index];
     const otherId = error.members?.other_client_id;
     const canOverride = error.code in OVERRIDE_CONSEQUENCES && scopes.has("manage");
     const onclick = () => this.#confirmOverride(error.code, request);
