@@ -104,6 +104,13 @@ def test_too_little_data_is_refused(extractor, faces, indices):
         train_model(extractor, faces[0][indices], faces[1][indices])
 
 
+def test_invalid_arguments_are_named(extractor, faces):
+    with pytest.raises(InvalidRequestError, match="extractor has the type str"):
+        train_model("pixels", *faces)
+    with pytest.raises(DatasetError, match="labels must be"):
+        train_model(extractor, faces[0], [None, *faces[1][1:]])
+
+
 def test_copies_of_one_image_per_person_train_a_graph_method(extractor, faces):
     features, labels = (np.repeat(array[::6], 6, axis=0) for array in faces)
     assert np.isfinite(train_model(extractor, features, labels, method="lpp").projection.phi1).all()

@@ -10,6 +10,7 @@ from faceverify.arrays import FloatArray, IndexArray
 from faceverify.biometrics.error_rates import Scores
 from faceverify.biometrics.fusion import fit_fusion_weights
 from faceverify.decision.fitting import LabeledTemplates, add_trained_thresholds, fit_calibration
+from faceverify.errors import InvalidRequestError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.model.calibration import Calibration
 from faceverify.model.loading import read_shipped_min_threshold
@@ -44,7 +45,11 @@ def train_model(
     `people` holds each image's client id. Without `store_client_ids`, the model names nobody and
     has no `trained` thresholds.
     """
-    check_training_size(people)
+    if not isinstance(extractor, FeatureExtractor):
+        raise InvalidRequestError(
+            f"extractor has the type {type(extractor).__name__}. Pass a model's `extractor`."
+        )
+    check_training_size(np.asarray(people, str))
     features = convert_features(features)
     client_ids, labels = encode_labels(people, len(features))
     implementation = get_method(method)
