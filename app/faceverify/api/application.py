@@ -17,7 +17,16 @@ from faceverify.api.metrics import Metrics
 from faceverify.api.middleware import AuthenticationMiddleware, RequestMiddleware
 from faceverify.api.openapi import DESCRIPTION, complete_document
 from faceverify.api.pool import create_pools
-from faceverify.api.routes import attempts, clients, deployment, faces, keys, sessions, viewer
+from faceverify.api.routes import (
+    attempts,
+    clients,
+    deployment,
+    faces,
+    imports,
+    keys,
+    sessions,
+    viewer,
+)
 from faceverify.service.state import Service
 
 CONSOLE_DIRECTORY = Path(__file__).with_name("console")
@@ -33,6 +42,7 @@ ROUTERS = (
     sessions.router,
     clients.router,
     attempts.router,
+    imports.router,
     keys.router,
     deployment.router,
     deployment.monitoring_router,

@@ -68,6 +68,11 @@ async def run_query[**P, T](
     return await pool.run_call(function, request.app.state.service, *args, **kwargs)
 
 
+async def run_in_image_pool[T](request: Request, function: Callable[[], T]) -> T:
+    pool: BoundedPool = request.app.state.pools.image
+    return await pool.run_call(function)
+
+
 def create_router(tag: str) -> APIRouter:
     return APIRouter(prefix="/v1", tags=[tag], dependencies=[Depends(refuse_repeated_parameters)])
 

@@ -66,6 +66,7 @@ class ProblemResponse(Response):
         code: str,
         detail: str,
         headers: Mapping[str, str] | None = None,
+        /,
         *,
         status: int | None = None,
         **members: object,

@@ -9,7 +9,7 @@ from itertools import islice
 
 from pydantic import TypeAdapter, ValidationError
 from python_multipart.multipart import parse_options_header
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
@@ -81,14 +81,14 @@ async def process_images[T](
     """Receive the images, in the order of `fields.names`, and call `function` in the image pool."""
     body: RequestBody = request.state.body
     pool: BoundedPool = request.app.state.pools.image
-    media_type, options = parse_options_header(request.headers.get("content-type", ""))
+    media_type, _ = parse_options_header(request.headers.get("content-type", ""))
     media_type = media_type.strip().lower()
     is_binary = media_type.startswith((b"image/", b"application/octet-stream"))
     body.raise_limit(MAX_IMAGE_BYTES if is_binary else fields.max_body_bytes)
     pool.check_capacity()
     if media_type.startswith(b"multipart/"):
         with measure_stage("upload"):
-            parts = await _receive_multipart(request, fields, options.get(b"boundary", b""))
+            parts = await _receive_multipart(request, fields)
         return await pool.run_call(lambda: function(_decode_parts(parts, fields)))
     buffer = BytesIO()
     with measure_stage("upload"):
@@ -99,9 +99,10 @@ async def process_images[T](
     )
 
 
-async def _receive_multipart(request: Request, fields: ImageFields, boundary: bytes) -> list[Part]:
+async def receive_form(request: Request, create_error: Callable[[str], Exception]) -> FormData:
+    boundary = parse_options_header(request.headers.get("content-type", ""))[1].get(b"boundary")
     if not boundary:
-        raise fields.create_error(
+        raise create_error(
             "Content-Type has no multipart boundary; let the HTTP library set that header."
         )
 
@@ -112,20 +113,21 @@ async def _receive_multipart(request: Request, fields: ImageFields, boundary: by
             yield chunk
         # Starlette would drop a truncated last part without an error.
         if b"--%s--" % boundary not in tail:
-            raise fields.create_error("The multipart body lacks its closing boundary.")
+            raise create_error("The multipart body lacks its closing boundary.")
 
     parser = MemoryMultiPartParser(
         request.headers, stream_chunks(), max_part_size=MAX_ENCODED_IMAGE_BYTES
     )
     try:
-        form = await parser.parse()
+        return await parser.parse()
     except MultiPartException as error:
         if error.message.startswith("Part exceeded"):
             check_size("A text field", MAX_ENCODED_IMAGE_BYTES + 1, MAX_ENCODED_IMAGE_BYTES)
-        raise fields.create_error(
-            f"The body is not valid multipart data: {error.message}"
-        ) from None
-    parts = []
+        raise create_error(f"The body is not valid multipart data: {error.message}") from None
+
+
+async def _receive_multipart(request: Request, fields: ImageFields) -> list[Part]:
+    form, parts = await receive_form(request, fields.create_error), []
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):
             parts.append((name, await value.read(), False))

@@ -9,7 +9,7 @@ import typer
 from faceverify.cli.backup import back_up_database, restore_database
 from faceverify.cli.compare import compare_images
 from faceverify.cli.evaluate import evaluate_directory
-from faceverify.cli.import_directory import import_directory
+from faceverify.cli.import_clients import import_clients
 from faceverify.cli.inspect import inspect_model
 from faceverify.cli.keys import create_keys_cli
 from faceverify.cli.rotate_encryption_key import rotate_encryption_key
@@ -48,7 +48,7 @@ def create_cli() -> typer.Typer:
     cli.command("evaluate")(evaluate_directory)
     cli.command("compare")(compare_images)
     cli.command("inspect")(inspect_model)
-    cli.command("import")(import_directory)
+    cli.command("import")(import_clients)
     cli.command("switch-model")(switch_model)
     cli.add_typer(create_keys_cli(), name="keys")
     cli.command("backup")(back_up_database)

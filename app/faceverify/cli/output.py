@@ -1,6 +1,6 @@
 """Progress and diagnostics, on standard error."""
 
-from pathlib import Path
+import sys
 
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
@@ -16,9 +16,15 @@ def escape_text(text: str) -> str:
 
 def create_progress() -> Progress:
     """Return a progress display, for use as a context manager."""
-    return Progress(*Progress.get_default_columns(), MofNCompleteColumn(), console=error_console)
+    return Progress(
+        *Progress.get_default_columns(),
+        MofNCompleteColumn(),
+        console=error_console,
+        # Otherwise redirected results would follow the display to the terminal.
+        redirect_stdout=sys.stdout.isatty(),
+    )
 
 
-def report_skipped(path: Path, reason: object) -> None:
-    """List a file that was not used."""
-    error_console.print(escape_text(f"Skipped {path}: {reason}"))
+def report_skipped(source: object, reason: object) -> None:
+    """List a file or a row that was not used."""
+    error_console.print(escape_text(f"Skipped {source}: {reason}"))

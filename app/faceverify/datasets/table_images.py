@@ -10,6 +10,8 @@ from urllib.parse import unquote
 
 from faceverify.datasets.directory import remove_image_suffix
 
+_MAX_DEPTH = 8
+
 # Returns the paths that fit a cell equally well.
 type ImageFinder = Callable[[str], list[str]]
 
@@ -49,7 +51,7 @@ def create_upload_finder(paths: Iterable[str]) -> ImageFinder:
     by_suffix: dict[tuple[str, ...], list[str]] = defaultdict(list)
     by_whole_path: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for path in dict.fromkeys(paths):
-        *directories, name = _fold_case(path).split("/")
+        *directories, name = _fold_case(path).split("/")[-_MAX_DEPTH:]
         for alias in {name, remove_image_suffix(name)}:
             parts = (*directories, alias)
             by_whole_path[parts].append(path)
@@ -59,7 +61,9 @@ def create_upload_finder(paths: Iterable[str]) -> ImageFinder:
     def find_image(cell: str) -> list[str]:
         path = _parse_path(cell)
         parts = tuple(map(_fold_case, path.parts))
-        suffixes = (by_whole_path.get(parts[index:]) for index in range(len(parts)))
+        # Another machine's absolute path may differ in every directory.
+        candidates = by_suffix if path.anchor else by_whole_path
+        suffixes = (candidates.get(parts[index:]) for index in range(len(parts)))
         matches = by_whole_path.get(parts) or by_suffix.get(parts)
         matches = matches or next(filter(None, suffixes), [])
         return [match for match in matches[:2] if match == path.as_posix()] or matches[:2]

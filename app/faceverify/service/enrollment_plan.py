@@ -92,7 +92,9 @@ def plan_enrollment(
     client_id, deployment = request.client_id, transaction.deployment
     stored = read_references(transaction, client_id)
     images = {image.digest: image for image in request.images}
-    _check_access(transaction, request, is_enrolled=bool(stored))
+    check_group_access(transaction, request.principal, client_id)
+    if not stored and request.refuses_erased and is_erased(transaction, client_id):
+        raise ErasedClientError(client_id)
     kept = [
         row
         for row in stored
@@ -138,12 +140,8 @@ def may_name_client(transaction: Transaction, principal: Principal, client_id: s
     return principal.may_know_client_ids and principal.may_access(row.group_text if row else None)
 
 
-def _check_access(
-    transaction: Transaction, request: EnrollmentRequest, *, is_enrolled: bool
-) -> None:
-    principal, client_id = request.principal, request.client_id
-    if not is_enrolled and request.refuses_erased and is_erased(transaction, client_id):
-        raise ErasedClientError(client_id)
+def check_group_access(transaction: Transaction, principal: Principal, client_id: str) -> None:
+    """Raise `ForbiddenError` if the key may not enroll under this id."""
     if principal.groups:
         row = read_client(transaction, client_id)
         # A new client would inherit the attempts that were kept under the id.

@@ -10,6 +10,7 @@ from faceverify.decision.liveness import ChallengeFailure, create_challenge
 from faceverify.errors import InvalidRequestError, RateLimitedError, SessionNotFoundError
 from faceverify.service.attempts import record_attempt
 from faceverify.service.claims import begin_attempt, record_refusals
+from faceverify.service.enrollment_plan import check_group_access
 from faceverify.service.principal import Principal, Scope
 from faceverify.service.results import Action, NewSession, Outcome, SessionResult, SessionStatus
 from faceverify.service.session_state import SessionState, serialize_state
@@ -77,7 +78,8 @@ def create_session(
     ):
         if target:
             check_claim_preconditions(service, principal, target, claim)
-        elif claim.is_enrolled:
+        elif client_id and claim.is_enrolled:
+            check_group_access(transaction, principal, client_id)
             principal.require_scope(Scope.MANAGE, f"Changing the enrolled client {client_id!r}")
         if count_pending_sessions(transaction, key_digest) >= MAX_PENDING_COUNT:
             raise RateLimitedError(
