@@ -18,7 +18,7 @@ type Head = Mapping[int, bytes]
 PAN_SIGNS = {"face_camera": 0, "turn_left": -1, "turn_right": 1}
 STILL_STEP = 15
 VIDEO_STEP = 5
-MAX_REPEAT_COUNT = 20
+MAX_REPEAT_COUNT = 16
 
 
 @cache

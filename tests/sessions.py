@@ -1,6 +1,5 @@
 """A liveness session on a real server, driven by an actor of tests/heads.py."""
 
-import time
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,17 +17,14 @@ class Session:
     token: str
     prompt: str | None = "face_camera"
     responses: list[dict[str, Any]] = field(default_factory=list)
-    frame_seconds: list[float] = field(default_factory=list)
 
     @property
     def path(self) -> str:
         return f"/v1/sessions/{self.session_id}"
 
     def send_frame(self, frame: bytes) -> dict[str, Any]:
-        headers, start_time = {"Authorization": f"Bearer {self.token}"}, time.perf_counter()
-        files = {"image": frame}
+        headers, files = {"Authorization": f"Bearer {self.token}"}, {"image": frame}
         response = self.server.client.post(f"{self.path}/frames", files=files, headers=headers)
-        self.frame_seconds.append(time.perf_counter() - start_time)
         assert response.status_code == 200, response.text
         self.responses.append(response.json())
         self.prompt = self.responses[-1]["prompt"]

@@ -83,7 +83,7 @@ def render_sheet(image: Pixels, eyes: FloatArray, presentation: Presentation) ->
     part_indices = np.cumsum(np.diff(bearings, prepend=-math.inf) <= 0)
     visible = part_indices == part_indices[len(arc) // 2]
 
-    rows, columns = np.ogrid[:FRAME_HEIGHT, :FRAME_WIDTH]
+    rows, columns = np.indices((FRAME_HEIGHT, FRAME_WIDTH), np.float32, sparse=True)
     focal_length = presentation.eye_distance_pixels * presentation.distance
     ray_x, ray_y, ray_z = (
         (columns - FRAME_WIDTH / 2) * x + (rows - FRAME_HEIGHT / 2) * y + focal_length * z

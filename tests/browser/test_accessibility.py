@@ -69,7 +69,7 @@ def test_results(console, enrolled_server, audit_state, camera, alice, bob):
     audit_state("enroll-dialog")
     console.click_button("Add references")
     console.click_link("Verify now")
-    console.click_button("Verify")
+    console.click_button("Verify without head turns")
     console.expect_result("Verified")
     audit_state("verify-result")
     console.choose_files(bob[0])

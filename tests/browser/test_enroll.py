@@ -30,12 +30,12 @@ def test_first_minute_from_the_camera(console, server, camera, alice, bob):
     camera.show_faces(alice[3], scale=2.6, offset=40)
     console.click_link("Verify now")
     expect(current_step).to_have_text("Verify")
-    console.click_button("Verify")
+    console.click_button("Verify without head turns")
     console.expect_result("Verified", "The face matches alice.")
 
     console.click_button("Stop camera")
     camera.show_faces(bob[0])
-    console.click_button("Verify")
+    console.click_button("Verify without head turns")
     console.expect_result("Not verified")
     for advice in ("Add references from this camera", "faceverify switch-model sface"):
         expect(console.page.locator(".advice")).to_contain_text(advice)
@@ -55,8 +55,6 @@ def test_dropped_files_are_enrolled(console, server, alice):
 
 def test_invalid_input_is_explained_and_keeps_the_images(console, server, alice):
     console.sign_in(server)
-    console.submit_id("alice", "Enroll")
-    console.expect_result("No image")
     console.choose_files(*[alice[0]] * 11)
     console.expect_result("Too many images", "up to 10")
     console.choose_files(alice[0], b"not an image")
@@ -202,6 +200,6 @@ def test_keyboard_alone_enrolls_and_verifies(console, server, camera, alice):
     keyboard.type("alice\n")
     focus_with_tab(console.page.get_by_role("link", name="Verify now"))
     keyboard.press("Enter")
-    focus_with_tab(console.get_button("Verify"))
+    focus_with_tab(console.get_button("Verify without head turns"))
     keyboard.press("Enter")
     console.expect_result("Verified")

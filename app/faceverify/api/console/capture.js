@@ -63,7 +63,7 @@ const STYLES = `
 `;
 
 class CaptureError extends Error {
-  constructor(code, message = code, isTransient = false) {
+  constructor(code, message = DEFAULT_TEXTS[code], isTransient = false) {
     super(message);
     Object.assign(this, { code, isTransient });
   }
@@ -159,7 +159,8 @@ export class FaceverifyCapture extends HTMLElement {
       const startTime = performance.now();
       let interval = RETRY_DELAY_MS;
       try {
-        const progress = await sendFrame(url, token, await encodeFrame(this.#video, canvas), signal);
+        const image = await encodeFrame(this.#video, canvas);
+        const progress = await sendFrame(url, token, image, signal);
         const { status, prompt, quality_issues: issues, box } = progress;
         if (status !== "pending") return status;
         // A turning head is blurred, and must not be told to hold still.
@@ -188,9 +189,9 @@ export class FaceverifyCapture extends HTMLElement {
 
 async function openCamera() {
   if (!isSecureContext) throw new CaptureError("insecure_context");
-  return navigator.mediaDevices.getUserMedia(CAMERA_CONSTRAINTS).catch(({ name, message }) => {
+  return navigator.mediaDevices.getUserMedia(CAMERA_CONSTRAINTS).catch(({ name }) => {
     const code = name === "NotAllowedError" ? "camera_denied" : "camera_unavailable";
-    throw new CaptureError(code, message);
+    throw new CaptureError(code);
   });
 }
 
@@ -215,8 +216,8 @@ async function sendFrame(url, token, image, signal) {
       signal: AbortSignal.any([signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
     });
     content = await response.json();
-  } catch (error) {
-    throw new CaptureError("network_error", error.message, true);
+  } catch {
+    throw new CaptureError("network_error", undefined, true);
   }
   if (!response.ok) throw new CaptureError(content.code, content.detail, response.status >= 500);
   return content;

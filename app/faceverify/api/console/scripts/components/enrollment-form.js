@@ -1,6 +1,7 @@
 // The images and the id of an enrollment. The form outlives its view, so that leaving the view
 // loses nothing.
 
+import { canRunSession, runSession } from "../camera/liveness-dialog.js";
 import { html } from "../dom.js";
 import { describeError } from "../error-messages.js";
 import { ProblemError } from "../errors.js";
@@ -35,8 +36,8 @@ export class EnrollmentForm {
     placeholder: "A badge number or user name",
     oninput: this.output.clear,
   });
-  /** Called after each stored enrollment. */
-  onEnrolled = () => {};
+  /** Called before a session, and after each stored enrollment. */
+  stopCamera = () => {};
   #context;
 
   constructor(context) {
@@ -68,21 +69,32 @@ export class EnrollmentForm {
     const enrollClient = async () => {
       request ??= { clientId: requireInputId(this.idInput), images: this.references.images };
       const { clientId, images, force } = request;
-      if (!images.length) throw new ProblemError("no_image", "Add at least one image of the face.");
+      if (!images.length && !canRunSession(this.#context)) {
+        throw new ProblemError("no_image", "Add at least one image of the face.");
+      }
       const typedId = this.idInput.value;
       this.references.markImage(null);
       const client = await findClient(this.#context, clientId);
       if (client) request.mode ??= await chooseMode(this.#context, client);
       if (request.mode === "") return null;
       const replace = request.mode === "replace";
-      const enrollment = await api.enrollClient(clientId, images, { replace, force });
+      const enrollment = images.length
+        ? await api.enrollClient(clientId, images, { replace, force })
+        : await this.#enrollFromSession(clientId, { replace, force });
       this.references.removeImages(images);
       if (this.idInput.value === typedId) this.idInput.value = "";
-      this.onEnrolled();
-      const summary = describeEnrollment(enrollment, client, replace, scopes.has("manage"));
+      this.stopCamera();
+      const summary = images.length
+        ? describeEnrollment(enrollment, client, replace, scopes.has("manage"))
+        : `${replace ? "Replaced the references with" : "Stored"} the best frames from the camera.`;
       return renderEnrollment(enrollment.client_id, summary, scopes);
     };
     this.output.runTask("Enrolling…", enrollClient, (error) => this.#renderFailure(error, request));
+  }
+
+  #enrollFromSession(clientId, options) {
+    this.stopCamera();
+    return runSession(this.#context, { action: "enroll", client_id: clientId, ...options });
   }
 
   #renderFailure(error, request) {

@@ -11,7 +11,7 @@ const { div, h2, section, span } = html;
 
 const PREVIEW_WIDTH = 960;
 
-/** Returns `{element, getImage}`. `onChange()` is called when the file changes. */
+/** Returns `{element, camera, hasFile, getImage}`. `onChange()` is called when the file changes. */
 export function createImagePicker(context, { title, onChange, hasCamera = true }) {
   const camera = hasCamera && !context.isAligned ? new CameraPanel(context) : null;
   const stage = div();
@@ -53,7 +53,7 @@ export function createImagePicker(context, { title, onChange, hasCamera = true }
     stage,
     div({ class: "toolbar" }, fileButton, fileInput, fileName, removeButton),
   );
-  return { element: addDropTarget(element, selectFiles), getImage };
+  return { element: addDropTarget(element, selectFiles), camera, hasFile: () => !!file, getImage };
 }
 
 export function renderDropPrompt({ isAligned }) {

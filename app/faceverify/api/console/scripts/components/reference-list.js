@@ -1,5 +1,6 @@
 // The images that are about to be enrolled, each with what /v1/detect found in it.
 
+import { canRunSession } from "../camera/liveness-dialog.js";
 import { html, setChildren } from "../dom.js";
 import { describeError } from "../error-messages.js";
 import { ProblemError } from "../errors.js";
@@ -85,7 +86,9 @@ export class ReferenceList {
   #updateSummary() {
     this.#summary.textContent = this.#items.size
       ? `${this.#items.size} of up to ${MAX_IMAGE_COUNT} images.`
-      : "Add three images, with the head turned slightly. One alone verifies less reliably.";
+      : canRunSession(this.#context)
+        ? "With no images, Enroll opens the camera, asks for head turns and stores three frames."
+        : "Add three images, with the head turned slightly. One alone verifies less reliably.";
   }
 }
 

@@ -14,7 +14,7 @@ export function renderEnroll(context) {
   // Each has its own output, so that none waits for another or for an upload.
   const [captureOutput, fileOutput] = [new TaskOutput(), new TaskOutput()];
   form.prefillId(context.clientId);
-  form.onEnrolled = () => camera?.stop();
+  form.stopCamera = () => camera?.stop();
   for (const output of [captureOutput, fileOutput]) {
     form.element.addEventListener("submit", output.clear, { signal: context.signal });
   }

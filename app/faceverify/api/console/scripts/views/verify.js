@@ -1,4 +1,5 @@
 import { getInstruction } from "../camera/guidance.js";
+import { canRunSession, runSession } from "../camera/liveness-dialog.js";
 import {
   renderButton,
   renderClientId,
@@ -27,7 +28,11 @@ export function renderVerify(context) {
   const output = new TaskOutput(
     renderEmptyState("verify", "No result yet", "Enter the id that the person claims."),
   );
-  const picker = createImagePicker(context, { title: "Face", onChange: output.invalidate });
+  const picker = createImagePicker(context, { title: "Face", onChange: showSource });
+  const usesSession = () => canRunSession(context) && !picker.hasFile();
+  const frameButton = renderButton("Verify without head turns", {
+    onclick: () => idInput.reportValidity() && submitClaim(false),
+  });
   const idInput = renderIdInput({
     value: context.clientId,
     required: true,
@@ -35,9 +40,21 @@ export function renderVerify(context) {
   });
   let clientId;
 
-  async function verifyClaim() {
+  function showSource() {
+    output.invalidate();
+    frameButton.hidden = !usesSession() || context.keyState.liveness === "required";
+  }
+
+  function submitClaim(isSession) {
+    output.runTask("Verifying…", () => verifyClaim(isSession), renderFailure);
+  }
+
+  async function verifyClaim(isSession) {
     clientId = requireInputId(idInput);
-    const verification = await api.verifyClaim(clientId, await picker.getImage());
+    if (isSession) picker.camera.stop();
+    const verification = isSession
+      ? await runSession(context, { action: "verify", client_id: clientId })
+      : await api.verifyClaim(clientId, await picker.getImage());
     return [renderVerification(verification), renderRejectionAdvice(verification, context)];
   }
 
@@ -59,15 +76,17 @@ export function renderVerify(context) {
     );
   }
 
+  showSource();
   return div(
     { class: "columns" },
     picker.element,
     renderForm(
       { class: "card" },
-      () => output.runTask("Verifying…", verifyClaim, renderFailure),
+      () => submitClaim(usesSession()),
       h2("Claim"),
       renderField("Client id", idInput),
       renderSubmitButton("Verify"),
+      frameButton,
       output.element,
     ),
   );
