@@ -12,6 +12,7 @@ import numpy as np
 
 from benchmarks.liveness.prints import Medium, render_attack
 from faceverify.decision import liveness
+from faceverify.decision.head_turn import Evidence, measure_turn
 from faceverify.errors import ImageError
 from faceverify.features.pose_reader import PoseReader
 from faceverify.features.registry import create_extractor
@@ -29,7 +30,7 @@ class Replay:
 
     frames: dict[str, list[bytes]]
     parallax: float
-    """The most that it shows to both sides, in frames that meet the other limits of a turn."""
+    """The most that it shows to both sides, if its landmarks show a turn to both."""
 
     def create_actor(self) -> Actor:
         remaining: Iterator[bytes] = iter(())
@@ -75,25 +76,15 @@ class Planner:
 
 
 def _order_frames(poses: dict[bytes, HeadPose], front_frame: bytes) -> Replay:
-    front = poses[front_frame].create_frontal_view()
+    front = poses[front_frame].create_view()
     frames = {"face_camera": [front_frame] * MAX_REPEAT_COUNT}
     turn_parallaxes = []
     for prompt, sign in (("turn_left", 1), ("turn_right", -1)):
-        offsets = {f: sign * (pose.nose_offset - front.nose_offset) for f, pose in poses.items()}
-        parallaxes = {
-            frame: sign * poses[frame].measure_parallax(front)
-            for frame, offset in offsets.items()
-            if liveness.MIN_INTERMEDIATE_OFFSET <= offset <= liveness.MAX_TURN_OFFSET
-        }
-        frames[prompt] = sorted(parallaxes, key=offsets.__getitem__)
-        min_aspect_ratio = liveness.MIN_ASPECT_RATIO_FACTOR * front.aspect_ratio
-        turns = (
-            parallax
-            for frame, parallax in parallaxes.items()
-            if offsets[frame] >= liveness.MIN_TURN_OFFSET
-            and poses[frame].aspect_ratio >= min_aspect_ratio
-        )
-        turn_parallaxes.append(max(turns, default=0))
+        turns = {f: turn for f, pose in poses.items() if (turn := measure_turn(front, pose, sign))}
+        frames[prompt] = sorted(turns, key=lambda frame: turns[frame].offset)
+        is_turned = any(Evidence.OFFSET in turn.evidence for turn in turns.values())
+        parallax = max((turn.trusted_parallax for turn in turns.values()), default=0)
+        turn_parallaxes.append(parallax if is_turned else 0)
     return Replay(frames, min(turn_parallaxes))
 
 

@@ -10,7 +10,13 @@ from enum import StrEnum, auto
 
 from faceverify.arrays import FloatArray
 from faceverify.biometrics.acceptance import accept_claims
-from faceverify.imaging.head_pose import FrontalView, HeadPose
+from faceverify.decision.head_turn import (
+    MIN_DISTINCT_PARALLAX,
+    MIN_TURN_OFFSET,
+    Evidence,
+    measure_turn,
+)
+from faceverify.imaging.head_pose import HeadPose, PoseView
 
 # Each has both directions and a repetition, so a video that swings from side to side fits none.
 # None begins another, so one recording fits one at most.
@@ -29,17 +35,7 @@ RELAXATION_FRAME_COUNT = 8
 MAX_RELAXED_FRONTAL_OFFSET = 0.22
 
 MAX_RETURN_OFFSET = 0.07
-MIN_INTERMEDIATE_OFFSET = 0.05
-MIN_INTERMEDIATE_PARALLAX = 0.015
 MAX_INTERMEDIATE_OFFSET = 0.3
-MIN_TURN_OFFSET = 0.15
-MIN_TURN_PARALLAX = 0.07
-MAX_TURN_OFFSET = 0.6
-MIN_EXTENT_DIFFERENCE = 0.04
-# A pose's extent is the mean of its offset and its parallax, which this puts on one scale.
-PARALLAX_WEIGHT = 2.2
-# To show any parallax, a print must be turned so far that it looks narrower than this.
-MIN_ASPECT_RATIO_FACTOR = 0.8
 
 
 class Prompt(StrEnum):
@@ -71,12 +67,14 @@ class Challenge:
     return_sign: int = 0
     """The side that the head must return from before the next turn, or 0."""
 
-    front: FrontalView | None = None
+    front: PoseView | None = None
     templates: tuple[FloatArray, ...] = ()
     """Of the frontal frame, and then of the first frame that counted in the current turn."""
 
-    first_extent: float | None = None
-    is_first_full: bool = False
+    first_view: PoseView | None = None
+    evidence: int = 0
+    """The `Evidence` of the current turn."""
+
     previous_offset: float | None = None
     frontal_frame_count: int = 0
     frame_count: int = 0
@@ -143,14 +141,14 @@ def _judge_front(challenge: Challenge, observation: Observation) -> Challenge:
         is_suitable = abs(offset) <= MAX_RELAXED_FRONTAL_OFFSET
     is_still = previous_offset is not None and abs(offset - previous_offset) <= MAX_FRONTAL_MOTION
     if is_suitable and is_still:
-        front = observation.pose.create_frontal_view()
+        front = observation.pose.create_view()
         return replace(challenge, front=front, templates=(observation.create_template(),))
     frame_count = challenge.frontal_frame_count + 1
     return replace(challenge, previous_offset=offset, frontal_frame_count=frame_count)
 
 
 def _judge_motion(
-    challenge: Challenge, front: FrontalView, observation: Observation, threshold: float
+    challenge: Challenge, front: PoseView, observation: Observation, threshold: float
 ) -> tuple[Challenge, bool]:
     pose = observation.pose
     sign = challenge.return_sign or (1 if challenge.turns[0] == "L" else -1)
@@ -160,7 +158,7 @@ def _judge_motion(
 
     if challenge.return_sign:
         updated = replace(challenge, return_sign=0) if offset <= MAX_RETURN_OFFSET else None
-    elif offset > MAX_INTERMEDIATE_OFFSET and challenge.first_extent is None:
+    elif offset > MAX_INTERMEDIATE_OFFSET and challenge.first_view is None:
         # Too quick, or another still: the turn is prompted again.
         return replace(challenge, return_sign=sign), False
     else:
@@ -170,34 +168,37 @@ def _judge_motion(
 
     template = observation.create_template()
     if accept_claims([other @ template for other in challenge.templates], threshold).any():
-        return updated, updated.turns == challenge.turns
+        return updated, updated.turns == challenge.turns and challenge.first_view is None
     mismatch_count = challenge.mismatch_count + 1
     failure = ChallengeFailure.FACE_CHANGED if mismatch_count >= MAX_MISMATCH_COUNT else None
     return replace(challenge, mismatch_count=mismatch_count, failure=failure), False
 
 
 def _advance_turn(
-    challenge: Challenge, front: FrontalView, observation: Observation, sign: int
+    challenge: Challenge, front: PoseView, observation: Observation, sign: int
 ) -> Challenge | None:
-    """Return the next state if the frame counts. A turn is two distinct poses, one a full one."""
-    pose = observation.pose
-    offset = sign * (pose.nose_offset - front.nose_offset)
-    if not MIN_INTERMEDIATE_OFFSET <= offset <= MAX_TURN_OFFSET:
+    """Return the next state if the frame adds to the evidence of a turn."""
+    measures = measure_turn(front, observation.pose, sign)
+    if measures is None:
         return None
-    parallax = sign * pose.measure_parallax(front)
-    if parallax < MIN_INTERMEDIATE_PARALLAX:
-        return None
-    extent = (offset + PARALLAX_WEIGHT * parallax) / 2
-    is_full = (
-        offset >= MIN_TURN_OFFSET
-        and parallax >= MIN_TURN_PARALLAX
-        and pose.aspect_ratio >= MIN_ASPECT_RATIO_FACTOR * front.aspect_ratio
-    )
-    if challenge.first_extent is None:
+    evidence = challenge.evidence | measures.evidence
+    if challenge.first_view is None:
         templates = (*challenge.templates, observation.create_template())
-        return replace(challenge, templates=templates, first_extent=extent, is_first_full=is_full)
-    is_distinct = abs(extent - challenge.first_extent) >= MIN_EXTENT_DIFFERENCE
-    if not (is_distinct and (is_full or challenge.is_first_full)):
-        return None
-    turns, templates = challenge.turns[1:], challenge.templates[:1]
-    return replace(challenge, turns=turns, return_sign=sign, templates=templates, first_extent=None)
+        return replace(
+            challenge,
+            templates=templates,
+            first_view=observation.pose.create_view(),
+            evidence=evidence,
+        )
+    if abs(observation.pose.measure_parallax(challenge.first_view)[0]) >= MIN_DISTINCT_PARALLAX:
+        evidence |= Evidence.SECOND_POSE
+    if evidence != ~Evidence(0):
+        return None if evidence == challenge.evidence else replace(challenge, evidence=evidence)
+    return replace(
+        challenge,
+        turns=challenge.turns[1:],
+        return_sign=sign,
+        templates=challenge.templates[:1],
+        first_view=None,
+        evidence=0,
+    )

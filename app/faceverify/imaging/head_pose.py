@@ -4,6 +4,7 @@ Both work in the affine frame of the eyes and the mouth. Lengths are in eye dist
 toward the image's right, which is the person's left.
 """
 
+import cmath
 from dataclasses import dataclass
 
 import cv2
@@ -16,18 +17,20 @@ _EYE_DISTANCE = 32
 _LEFT_EYE, _RIGHT_EYE, _MOUTH = (32, 32), (64, 32), (48, 68)
 # Half widths and half heights, for the left eye, the right eye, the mouth and the nose.
 _PATCH_RADII = ((8, 5), (8, 5), (15, 5), (4, 4))
-_SEARCH_RADII = ((5, 3), (5, 3), (5, 3), (7, 3))
+_SEARCH_HEIGHT = 3
+_SEARCH_RADII = tuple((width, _SEARCH_HEIGHT) for width in (5, 5, 5, 7))
 # The nose moves by about this fraction of what its landmark shows.
 _NOSE_MOTION_RATIO = 0.7
 
 
 @dataclass(frozen=True, eq=False)
-class FrontalView:
+class PoseView:
     """What later frames are compared with: a pose, and patches of its texture."""
 
     nose_offset: float
     nose_height: float
     aspect_ratio: float
+    shear: float
     patches: tuple[FloatArray, ...]
 
 
@@ -42,36 +45,42 @@ class HeadPose:
     aspect_ratio: float
     """The eye distance, over the distance from the eyes to the mouth."""
 
+    shear: float
+    """From the eyes' axis clockwise to the mouth, less a right angle, in radians."""
+
     texture: FloatArray
     """(96, 96): the face in its affine frame, band-pass filtered."""
 
-    def create_frontal_view(self) -> FrontalView:
+    def create_view(self) -> PoseView:
         centers = _locate_patches(self.nose_offset, self.nose_height)
         patches = tuple(
             _cut_patch(self.texture, center, radii).copy()
             for center, radii in zip(centers, _PATCH_RADII, strict=True)
         )
-        return FrontalView(self.nose_offset, self.nose_height, self.aspect_ratio, patches)
+        return PoseView(self.nose_offset, self.nose_height, self.aspect_ratio, self.shear, patches)
 
-    def measure_parallax(self, front: FrontalView) -> float:
+    def measure_parallax(self, earlier: PoseView) -> tuple[float, bool]:
         """Return how far the nose's texture has moved against that of the eyes and the mouth.
 
         A landmark network infers a turn from a bent print's outline. The texture shows only
-        the print's true depth, which is a fraction of a nose's.
+        the print's true depth, which is a fraction of a nose's. The second value is false if the
+        eyes or the mouth matched at the vertical limit of their search, and so perhaps not at all.
         """
-        nose_shift = _NOSE_MOTION_RATIO * _EYE_DISTANCE * (self.nose_offset - front.nose_offset)
-        left_eye, right_eye, mouth, nose = (
+        nose_shift = _NOSE_MOTION_RATIO * _EYE_DISTANCE * (self.nose_offset - earlier.nose_offset)
+        shifts = [
             _match_patch(self.texture, *arguments)
             for arguments in zip(
-                front.patches,
-                _locate_patches(front.nose_offset, front.nose_height),
+                earlier.patches,
+                _locate_patches(earlier.nose_offset, earlier.nose_height),
                 (0, 0, 0, round(nose_shift)),
                 _SEARCH_RADII,
                 strict=True,
             )
-        )
+        ]
+        left_eye, right_eye, mouth, nose = (x for x, _ in shifts)
         eyes = (left_eye + right_eye) / 2
-        return (nose - eyes - front.nose_height * (mouth - eyes)) / _EYE_DISTANCE
+        parallax = (nose - eyes - earlier.nose_height * (mouth - eyes)) / _EYE_DISTANCE
+        return parallax, all(abs(y) < _SEARCH_HEIGHT for _, y in shifts[:3])
 
 
 def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
@@ -80,7 +89,8 @@ def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
     eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     axes = np.column_stack((right_eye - left_eye, mouth - eyes))
     nose_offset, nose_height = np.linalg.solve(axes, nose - eyes).tolist()
-    aspect_ratio = float(axes[:, 0] @ axes[:, 0] / abs(np.linalg.det(axes)))
+    mouth_axis = complex(*axes[:, 1]) / complex(*axes[:, 0])
+    aspect_ratio, shear = 1 / mouth_axis.imag, cmath.phase(mouth_axis / 1j)
     # warpAffine does not low-pass filter, so sample twice as densely and average.
     transform = cv2.getAffineTransform(
         np.array((left_eye, right_eye, mouth), np.float32),
@@ -91,7 +101,7 @@ def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
     enlarged = cv2.warpAffine(pixels, transform, enlarged_size, borderMode=cv2.BORDER_REPLICATE)
     crop = np.log(cv2.resize(enlarged, size, interpolation=cv2.INTER_AREA).astype(np.float32) + 8)
     texture = cv2.GaussianBlur(crop, (0, 0), 0.7) - cv2.GaussianBlur(crop, (0, 0), 3)
-    return HeadPose(nose_offset, nose_height, aspect_ratio, np.asarray(texture, np.float32))
+    return HeadPose(nose_offset, nose_height, aspect_ratio, shear, np.asarray(texture, np.float32))
 
 
 def _locate_patches(nose_offset: float, nose_height: float) -> tuple[tuple[int, int], ...]:
@@ -111,8 +121,8 @@ def _match_patch(
     center: tuple[int, int],
     expected_shift: int,
     search_radii: tuple[int, int],
-) -> float:
-    """Return the horizontal shift of `patch` from `center`, in fractional pixels."""
+) -> tuple[float, int]:
+    """Return the shift of `patch` from `center`, horizontally in fractional pixels."""
     radii = (patch.shape[1] // 2 + search_radii[0], patch.shape[0] // 2 + search_radii[1])
     window = _cut_patch(texture, (center[0] + expected_shift, center[1]), radii)
     correlations = cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED)
@@ -122,4 +132,4 @@ def _match_patch(
         before, peak, after = correlations[row, column - 1 : column + 2].tolist()
         # The vertex of the parabola through the three. `before` is under the first maximum.
         shift += (before - after) / (2 * (before - 2 * peak + after))
-    return shift
+    return shift, row - search_radii[1]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from faceverify.decision.liveness import Challenge
-from faceverify.imaging.head_pose import FrontalView
+from faceverify.imaging.head_pose import PoseView
 from faceverify.model.probe import Probe
 from faceverify.storage.references import NewReference
 
@@ -38,7 +38,7 @@ class SessionState:
 
 _TYPES_BY_NAME: dict[str, Any] = {
     item.__name__: item
-    for item in (SessionState, Candidate, Challenge, FrontalView, NewReference, Probe)
+    for item in (SessionState, Candidate, Challenge, PoseView, NewReference, Probe)
 }
 
 
