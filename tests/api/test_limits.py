@@ -1,3 +1,4 @@
+import gzip
 import mmap
 import select
 import sqlite3
@@ -161,3 +162,29 @@ def test_full_queue_is_refused_at_once_while_health_checks_answer(serve, tmp_pat
             assert server.client.get("/healthz").status_code == 200
         assert all(read_response(connection).json()["verified"] for connection in connections)
         assert read_metric(server, "faceverify_queue_depth") == 0
+
+
+@pytest.mark.parametrize("is_json", [True, False])
+def test_large_text_with_one_emoji_is_refused_before_it_expands(server, is_json):
+    text = "A" * 30_000_000 + "😀"
+    options = {"json": {"images": text}} if is_json else {"files": [("images", (None, text))]}
+    response = server.client.post(ENROLL_PATH, **options)
+    assert_problem(response, 422, "invalid_image", "characters that are not base64")
+
+
+def test_compressed_body_is_limited_by_its_content(server):
+    headers = {"Content-Encoding": "gzip", "Content-Type": "image/png"}
+    content = gzip.compress(bytes(MAX_IMAGE_BYTES + 1), 1)
+    response = server.client.post(VERIFY_PATH, content=content, headers=headers)
+    assert_problem(response, 413, "payload_too_large")
+
+
+def test_body_follows_an_http2_offer_whose_headers_are_split(server, people):
+    image = people[0][0]
+    with open_socket(server) as connection:
+        head = f"POST {VERIFY_PATH} HTTP/1.1\r\nHost: test\r\nConnection: Upgrade\r\nUpgrade: h2c"
+        connection.sendall(head.encode())
+        server.client.get("/healthz")
+        head = f"\r\nAuthorization: Bearer {server.admin_key}\r\nContent-Length: {len(image)}"
+        connection.sendall(f"{head}\r\n\r\n".encode() + image)
+        assert read_response(connection).json()["verified"]

@@ -2,6 +2,9 @@ import base64
 import json
 import logging
 
+import pytest
+from starlette.exceptions import HTTPException
+
 from faceverify.api.logs import JsonFormatter
 from faceverify.api.problems import create_problem
 from tests.api.support import VERIFY_PATH
@@ -57,3 +60,11 @@ def test_unexpected_exception_shows_its_message_nowhere(caplog):
     line = JsonFormatter().format(caplog.records[0])
     assert (response.status_code, json.loads(line)["exception"]) == (500, "ValueError")
     assert "secret" not in line + response.body.decode()
+
+
+@pytest.mark.parametrize(
+    ("status", "code"), [(400, "bad_request"), (416, "bad_request"), (503, "server_overloaded")]
+)
+def test_http_exception_keeps_its_status(status, code):
+    response = create_problem(HTTPException(status))
+    assert (response.status_code, response.code) == (status, code)

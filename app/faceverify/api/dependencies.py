@@ -6,13 +6,10 @@ from typing import Annotated, Any, Concatenate
 from fastapi import APIRouter, Depends, Path, Query, Request
 
 from faceverify.api.pool import BoundedPool
-from faceverify.api.problems import quote_input
 from faceverify.api.schemas import QueryModel
-from faceverify.errors import ForbiddenError, InvalidRequestError
+from faceverify.errors import ForbiddenError
 from faceverify.service.principal import ADMIN, Principal, Scope
 from faceverify.service.state import Service
-
-REPEATABLE_PARAMETERS: frozenset[str] = frozenset({"outcome", "column"})
 
 
 async def get_service(request: Request) -> Service:
@@ -43,15 +40,6 @@ async def require_admin(request: Request) -> Principal:
     return ADMIN
 
 
-async def refuse_repeated_parameters(request: Request) -> None:
-    """FastAPI would take the last value, and a second `target_far` could loosen the threshold."""
-    for name in request.query_params.keys() - REPEATABLE_PARAMETERS:
-        if len(request.query_params.getlist(name)) > 1:
-            raise InvalidRequestError(
-                f"The query parameter {quote_input(name)} is repeated. Send it once."
-            )
-
-
 async def refuse_parameters(_query: Annotated[QueryModel, Query()]) -> None:
     """Validate the query against a model without fields."""
 
@@ -74,7 +62,7 @@ async def run_in_image_pool[T](request: Request, function: Callable[[], T]) -> T
 
 
 def create_router(tag: str) -> APIRouter:
-    return APIRouter(prefix="/v1", tags=[tag], dependencies=[Depends(refuse_repeated_parameters)])
+    return APIRouter(prefix="/v1", tags=[tag])
 
 
 NO_QUERY = Depends(refuse_parameters)

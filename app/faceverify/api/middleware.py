@@ -3,12 +3,13 @@
 import logging
 import re
 import secrets
+from collections import Counter
 from collections.abc import Callable
 from http import HTTPStatus
 from time import perf_counter
 from urllib.parse import unquote_to_bytes
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, QueryParams
 from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -16,7 +17,7 @@ from faceverify.api.body import RequestBody, UploadBuffer
 from faceverify.api.logs import current_request_id
 from faceverify.api.metrics import Metrics
 from faceverify.api.pool import BoundedPool
-from faceverify.api.problems import create_problem
+from faceverify.api.problems import create_problem, quote_input
 from faceverify.errors import InvalidRequestError, UnauthorizedError
 from faceverify.service.api_keys import authenticate_key
 from faceverify.service.state import Service
@@ -41,6 +42,7 @@ FRAMES_PATH = re.compile(r"/v1/sessions/[^/]+/frames")
 MONITORING_ROUTES = frozenset({"/healthz", "/readyz", "/metrics"})
 # nginx's status for a caller that closed the connection before the response.
 DISCONNECTED_STATUS = 499
+REPEATABLE_PARAMETERS = frozenset({"outcome", "column"})
 
 
 class RequestMiddleware:
@@ -139,6 +141,8 @@ class AuthenticationMiddleware:
         if path.startswith("/v1/") and not FRAMES_PATH.fullmatch(path):
             key = read_bearer_token(Headers(scope=scope))
             scope["user"] = await check_credential(self._service, self._pool, authenticate_key, key)
+            if scope["query_string"]:
+                check_repeated_parameters(QueryParams(scope["query_string"]))
         await self._app(scope, receive, send)
 
 
@@ -171,6 +175,15 @@ def remove_repeated_root_path(scope: Scope) -> None:
     # Under the root path /v1, the repetition is the API's own prefix.
     if root_path not in {"", "/v1"} and scope["path"].startswith(f"{root_path}{root_path}/"):
         scope["path"] = scope["path"].removeprefix(root_path)
+
+
+def check_repeated_parameters(query: QueryParams) -> None:
+    """FastAPI would take the last value, and a second `target_far` could loosen the threshold."""
+    for name, count in Counter(name for name, _ in query.multi_items()).items():
+        if count > 1 and name not in REPEATABLE_PARAMETERS:
+            raise InvalidRequestError(
+                f"The query parameter {quote_input(name)} is repeated. Send it once."
+            )
 
 
 def check_path_encoding(raw_path: bytes) -> None:

@@ -1,6 +1,7 @@
 """The images of a request, as multipart data, JSON or the raw body. None touches the disk."""
 
 import re
+import sys
 from base64 import b64decode
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from io import BytesIO
 from itertools import islice
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 from python_multipart.multipart import parse_options_header
 from starlette.datastructures import FormData, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
@@ -22,6 +24,8 @@ from faceverify.service.timing import measure_stage
 
 # Base64 adds a third; line breaks and JSON's escapes add up to a tenth more.
 MAX_ENCODED_IMAGE_BYTES = MAX_IMAGE_BYTES * 3 // 2
+MAX_PART_COUNT = 256
+MAX_NAME_LENGTH = 100
 # A valid body has about two per image. Millions of tiny values would take gigabytes to parse.
 MAX_JSON_COMMAS = 1000
 # One character outside Latin-1 makes Python store a whole string in up to 4 bytes a character.
@@ -30,13 +34,13 @@ NON_ASCII_ESCAPE = re.compile(rb"\\u(?!00[0-7])")
 JSON_OBJECT_START = re.compile(rb"(\xef\xbb\xbf)?\s*\{")
 JSON_KEY_END = re.compile(rb'" *:')
 URLENCODED_FORM_START = re.compile(rb"\w{1,40}(%5B%5D|\[\])?=")
-DATA_URI_PREFIX = re.compile(rb"\s*data:[^,]{0,256},", re.IGNORECASE)
+DATA_URI_PREFIX = re.compile(r"\s*data:[^,]{0,256},", re.IGNORECASE)
 # axios and PHP name a list's items `images[]` or `images[0]`.
 LIST_SUFFIX = re.compile(r"\[\d{0,3}\]$")
-JSON_IMAGES = TypeAdapter(dict[str, bytes | list[bytes]])
+JSON_IMAGES = TypeAdapter(dict[str, str | list[str]])
 
-# A field's name, one image, and whether it is base64.
-type Part = tuple[str, bytes, bool]
+# A field's name and one image, which is base64 if it is text.
+type Part = tuple[str, bytes | str]
 
 
 class MemoryMultiPartParser(MultiPartParser):
@@ -111,12 +115,19 @@ async def receive_form(request: Request, create_error: Callable[[str], Exception
         async for chunk in request.state.body.stream_content():
             tail = (tail + chunk[-1024:])[-1024:]
             yield chunk
+            # Starlette decodes each text field, and keeps it at up to 4 bytes a character.
+            if sum(sys.getsizeof(value) for _, value in parser.items) > MAX_REQUEST_BYTES:
+                raise InvalidImageError("A text field holds characters that are not base64.")
         # Starlette would drop a truncated last part without an error.
         if b"--%s--" % boundary not in tail:
             raise create_error("The multipart body lacks its closing boundary.")
 
     parser = MemoryMultiPartParser(
-        request.headers, stream_chunks(), max_part_size=MAX_ENCODED_IMAGE_BYTES
+        request.headers,
+        stream_chunks(),
+        max_files=MAX_PART_COUNT,
+        max_fields=MAX_PART_COUNT,
+        max_part_size=MAX_ENCODED_IMAGE_BYTES,
     )
     try:
         return await parser.parse()
@@ -130,11 +141,11 @@ async def _receive_multipart(request: Request, fields: ImageFields) -> list[Part
     form, parts = await receive_form(request, fields.create_error), []
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):
-            parts.append((name, await value.read(), False))
+            parts.append((name, await value.read()))
             await value.close()
         else:
             # Starlette decodes a part without a file name as Latin-1 unless it is valid UTF-8.
-            parts.append((name, value.encode("latin-1", "replace"), value.isascii()))
+            parts.append((name, value if value.isascii() else value.encode("latin-1", "replace")))
     return parts
 
 
@@ -156,7 +167,7 @@ def _parse_body(buffer: BytesIO, media_type: bytes, fields: ImageFields) -> list
         raise InvalidImageError(
             f"The body is no image; curl -d corrupts binary files. {fields.describe_usage()}"
         )
-    return [(fields.names[0], body, False)]
+    return [(fields.names[0], body)]
 
 
 def _parse_json(body: bytes, fields: ImageFields) -> list[Part]:
@@ -167,16 +178,22 @@ def _parse_json(body: bytes, fields: ImageFields) -> list[Part]:
     ):
         raise InvalidImageError("The JSON body holds characters that are not base64 or ASCII.")
     try:
-        values = JSON_IMAGES.validate_json(body)
+        # `validate_json` would hold two more copies of each string.
+        content = from_json(body)
+        if isinstance(content, dict):
+            # A validation error would copy a long name several times.
+            content = {name[:MAX_NAME_LENGTH]: value for name, value in content.items()}
+        values = JSON_IMAGES.validate_python(content)
     except ValidationError as error:
-        item = error.errors(include_input=False)[0]
-        causes = {"json_invalid": "is not valid JSON", "dict_type": "is not an object"}
-        cause = causes.get(item["type"], "has a value that is not a string")
+        is_object = error.errors(include_input=False)[0]["type"] != "dict_type"
+        cause = "has a value that is not a string" if is_object else "is not an object"
         raise fields.create_error(f"The body {cause}.") from None
+    except ValueError:
+        raise fields.create_error("The body is not valid JSON.") from None
     if any(islice(JSON_KEY_END.finditer(body), len(values), None)):
         raise fields.create_error("The JSON body repeats a field. Send each at most 1 time.")
     return [
-        (name, text, True)
+        (name, text)
         for name, value in values.items()
         for text in (value if isinstance(value, list) else [value])
     ]
@@ -186,8 +203,8 @@ def _decode_parts(parts: list[Part], fields: ImageFields) -> list[bytes]:
     """Return the images in the order of `fields.names`. `parts` is emptied, to free its memory."""
     images: dict[str, list[bytes]] = {name: [] for name in fields.names}
     while parts:
-        name, data, is_base64 = parts.pop(0)
-        name = LIST_SUFFIX.sub("", name[:100])
+        name, data = parts.pop(0)
+        name = LIST_SUFFIX.sub("", name[:MAX_NAME_LENGTH])
         if name not in images:
             raise fields.create_error(
                 f"The body has the unknown field {quote_input(name)}; "
@@ -198,7 +215,7 @@ def _decode_parts(parts: list[Part], fields: ImageFields) -> list[bytes]:
                 f"The field {name!r} holds too many images. Send at most {fields.max_count}."
             )
         label = name if fields.max_count == 1 else f"{name}[{len(images[name])}]"
-        images[name].append(_decode_base64(label, data) if is_base64 else data)
+        images[name].append(_decode_base64(label, data) if isinstance(data, str) else data)
         check_size(label, len(images[name][-1]), MAX_IMAGE_BYTES)
     for name, field_images in images.items():
         if not field_images:
@@ -206,11 +223,12 @@ def _decode_parts(parts: list[Part], fields: ImageFields) -> list[bytes]:
     return [image for field_images in images.values() for image in field_images]
 
 
-def _decode_base64(label: str, text: bytes) -> bytes:
+def _decode_base64(label: str, text: str) -> bytes:
     """Decode standard or URL-safe base64, bare or in a data URI, with any padding and wrapping."""
+    check_size(label, len(text), MAX_ENCODED_IMAGE_BYTES)
     if prefix := DATA_URI_PREFIX.match(text):
         text = text[prefix.end() :]
-    standard_text = text.replace(b"-", b"+").replace(b"_", b"/")
+    standard_text = text.replace("-", "+").replace("_", "/")
     try:
         return b64decode(standard_text, padded=False, ignorechars=b"= \t\r\n")
     except ValueError:

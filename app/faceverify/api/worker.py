@@ -8,9 +8,8 @@ from functools import partial
 from typing import Any, cast
 
 import cv2
-import h11
 import uvicorn
-from uvicorn.protocols.http.h11_impl import H11Protocol
+from uvicorn.protocols.http.zttp_impl import ZttpProtocol
 
 from faceverify.administration.maintenance import run_maintenance
 from faceverify.api.application import create_application
@@ -24,15 +23,17 @@ DRAIN_TIMEOUT_SECONDS = 25
 # Longer than the 60 s of common proxies, so that they never reuse a connection as it closes.
 KEEP_ALIVE_SECONDS = 75
 MAX_HEADER_BYTES = 65_536
+TLS_HANDSHAKE_START = b"\x16\x03"
 
 
-class HeaderTimeoutProtocol(H11Protocol):
-    """Adds what uvicorn has no option for: a timeout on headers, and our format for a 400."""
+class HeaderLimitProtocol(ZttpProtocol):
+    """Adds what uvicorn has no option for: limits on headers, and our format for a 400."""
 
     def __init__(self, timeout_seconds: float, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._timeout_seconds = timeout_seconds
         self._timer: asyncio.TimerHandle | None = None
+        self._header_byte_count = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -41,6 +42,11 @@ class HeaderTimeoutProtocol(H11Protocol):
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
         self._update_timer()
+        if self._timer and not self.transport.is_closing():
+            is_tls = not self._header_byte_count and data.startswith(TLS_HANDSHAKE_START)
+            self._header_byte_count += len(data)
+            if is_tls or self._header_byte_count > MAX_HEADER_BYTES:
+                self.send_400_response("Invalid HTTP request received.")
 
     def send_400_response(self, msg: str) -> None:
         problem = ProblemResponse(
@@ -49,18 +55,17 @@ class HeaderTimeoutProtocol(H11Protocol):
             f"{MAX_HEADER_BYTES:,} bytes.",
             {"Connection": "close"},
         )
-        if self.conn.our_state in {h11.IDLE, h11.SEND_RESPONSE}:
-            head = h11.Response(status_code=400, headers=problem.raw_headers, reason=b"Bad Request")
-            self.transport.write(self.conn.send(head) + problem.body)
+        headers = b"".join(b"%s: %s\r\n" % header for header in problem.raw_headers)
+        self.transport.write(b"HTTP/1.1 400 Bad Request\r\n%s\r\n%s" % (headers, problem.body))
         self.transport.close()
 
     def _update_timer(self) -> None:
-        if self.conn.their_state is h11.IDLE:
+        if self.cycle is None or self.cycle.response_complete:
             close = self.transport.close
             self._timer = self._timer or self.loop.call_later(self._timeout_seconds, close)
         elif self._timer:
             self._timer.cancel()
-            self._timer = None
+            self._timer, self._header_byte_count = None, 0
 
 
 def run_worker(
@@ -73,13 +78,12 @@ def run_worker(
     """Serve until SIGTERM or SIGINT, finish the requests in flight, and close the database."""
     # One image per CPU is faster than all CPUs on one image. OpenCV ignores OMP_NUM_THREADS.
     cv2.setNumThreads(1)
-    protocol = partial(HeaderTimeoutProtocol, service.settings.upload_timeout_seconds)
+    protocol = partial(HeaderLimitProtocol, service.settings.upload_timeout_seconds)
     application = create_application(service, thread_count)
     config = uvicorn.Config(
         application,
         # httptools drops the body of a request that offers HTTP/2, as Java's HttpClient does.
         http=cast("type[asyncio.Protocol]", protocol),
-        h11_max_incomplete_event_size=MAX_HEADER_BYTES,
         ws="none",
         lifespan="off",
         log_config=None,
