@@ -1,31 +1,40 @@
 #!/usr/bin/env bash
-# Rebuild every file of faceverify_models: models/recipe/rebuild.sh FACES_DIRECTORY
-# Training uses a GPU if there is one. Run again after an interruption, it resumes from the
-# checkpoints in recipe/work; delete that directory to start over.
+# Rebuild the networks of faceverify_models:
+#   models/recipe/rebuild.sh TERMS_OF_USE DETECTOR_PEOPLE [OTHER_PEOPLE]...
+# Each directory has a subdirectory of images per person. The detector and the landmarks learn
+# from the first alone, and the embedding from all. Further arguments for every training step,
+# such as --step-count, go in TRAINING_OPTIONS. USE_TEACHER=1 first trains a network ten times
+# as large and distills it, which is practical only on a GPU.
+# Run again after an interruption, it resumes from WORK_DIRECTORY; delete that to start over.
 set -euo pipefail
-faces_directory="$(realpath "${1:?usage: rebuild.sh FACES_DIRECTORY}")"
+terms_of_use="${1:?usage: rebuild.sh TERMS_OF_USE DETECTOR_PEOPLE [OTHER_PEOPLE]...}"
+mapfile -t directories < <(realpath "${@:2}")
 cd "$(dirname "$0")/.."
+work="${WORK_DIRECTORY:-recipe/work}"
+output="${OUTPUT_DIRECTORY:-faceverify_models}"
+read -ra options <<<"${TRAINING_OPTIONS:-}"
 
-# MediaPipe 0.10.21 needs Python 3.12, and PyTorch stays out of the project's environment.
+# MediaPipe 0.10.21 needs Python 3.12 or older, and PyTorch stays out of the project's environment.
 run_mediapipe() {
-    uv run --no-project --python 3.12 --with mediapipe==0.10.21 python -m "$@"
+    uv run --no-project --python '>=3.11,<3.13' --with mediapipe==0.10.21 python -m "$@"
 }
 run_torch() {
-    uv run --no-project --python 3.12 --with torch,onnx,opencv-python-headless,pillow,scipy python -m "$@"
+    uv run --no-project --python 3.15 --with torch,onnx,opencv-python-headless,scipy python -m "$@"
 }
 
-training_set="$faces_directory/lfw-train"
-labels_path=recipe/work/labels/lfw-train.npz
-pack_path=recipe/work/detector/pack.npz
+for directory in "${directories[@]}"; do
+    uv run python -m recipe.embedding.crops "$directory" "$work/crops"
+done
+[ -e "$work/labels.npz" ] || run_mediapipe recipe.labelling "${directories[0]}" "$work/labels.npz"
+[ -e "$work/pack.npz" ] ||
+    run_torch recipe.detector.pack "${directories[0]}" "$work/labels.npz" "$work/pack.npz"
 
-[ -e "$labels_path" ] || run_mediapipe recipe.labelling "$training_set" "$labels_path"
-run_torch recipe.detector.pack "$training_set" "$labels_path" "$pack_path"
 for network in detector landmarks; do
-    run_torch recipe.detector.train "$network" "$pack_path" recipe/work/detector
-    run_torch recipe.detector.export "$network" "recipe/work/detector/$network.pt" \
-        "faceverify_models/$network.onnx"
+    run_torch recipe.detector "$network" "$work/pack.npz" "$work" "$output" "${options[@]}"
 done
-run_torch recipe.embedding "$faces_directory"
-for model in default sface; do
-    uv run python -m recipe.calibration "$model" "$faces_directory"
-done
+if [ -n "${USE_TEACHER:-}" ]; then
+    run_torch recipe.embedding teacher "$work/crops" "$work/teacher.pt" "${options[@]}"
+    options+=(--teacher-path "$work/teacher.pt")
+fi
+run_torch recipe.embedding compact "$work/crops" "$work/compact.pt" "${options[@]}"
+run_torch recipe.embedding.export "$work/compact.pt" "$output" --terms-of-use "$terms_of_use"

@@ -3,28 +3,28 @@
 import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
-from recipe.detector.camera import degrade_images
+from recipe.camera import degrade_images
 from recipe.detector.geometry import ANCHOR_WIDTH, DETECTOR_STRIDE, fit_poses, make_grid
 from recipe.detector.networks import build_detector_network
-from recipe.detector.sampling import (
+from recipe.detector.scenes import Views, render_scenes, sample_skews
+from recipe.detector.sources import Sources
+from recipe.sampling import (
     sample_flags,
     sample_log_uniform,
     sample_rotations,
     sample_square_points,
 )
-from recipe.detector.scenes import Views, render_scenes, sample_skews
-from recipe.detector.sources import Sources
 
 TILE_SIZE = 80
 # Pyramid levels differ by a factor of 3, so this range of face widths overlaps the next level's.
-MIN_FACE_WIDTH, MAX_FACE_WIDTH = 13, 54
-MAX_POSITIVE_ROLL, MIN_NEGATIVE_ROLL = math.radians(42), math.radians(62)
+MIN_FACE_WIDTH, MAX_FACE_WIDTH = 12, 54
+MAX_POSITIVE_ROLL, MIN_NEGATIVE_ROLL = math.radians(56), math.radians(70)
 
 
-def normalise_tiles(images: Tensor) -> Tensor:
+def normalize_tiles(images: Tensor) -> Tensor:
     """Return the (n, 1, h, w) network input for (n, h, w) `images` in 0 to 255."""
     return torch.log(images[:, None] + 8) - 4.5
 
@@ -34,6 +34,7 @@ class DetectorTask:
 
     def __init__(self, sources: Sources) -> None:
         self.network = build_detector_network()
+        self.loss_parameters = nn.ParameterList()
         self._sources = sources
 
     def generate_examples(self, count: int) -> tuple[Tensor, ...]:
@@ -49,23 +50,28 @@ class DetectorTask:
             sample_log_uniform(shape, 80, 220),
         )
         rotations = torch.where(
-            sample_flags(shape, 0.5), sample_rotations(shape, 38), sample_rotations(shape, 12)
+            sample_flags(shape, 0.45), sample_rotations(shape, 54), sample_rotations(shape, 12)
         )
         is_rotated = is_face & sample_flags(shape, 0.15)
-        rotations = torch.where(is_rotated, -sample_rotations(shape, 118), rotations)
+        rotations = torch.where(is_rotated, -sample_rotations(shape, 110), rotations)
         steps = sources.axes[indices] / widths * rotations
         offsets = sample_square_points(shape, -0.5, 0.5) * (TILE_SIZE - 0.4 * widths.clamp(max=54))
         views = Views(
-            indices, sources.centres[indices] - offsets * steps, steps, sample_skews(count)
+            indices, sources.centers[indices] - offsets * steps, steps, sample_skews(count)
         )
-        images = degrade_images(render_scenes(sources, views, TILE_SIZE, 1.5), max_blur_sigma=1.3)
-        return (normalise_tiles(images), *self._compute_targets(views, is_face))
+        scenes, _ = render_scenes(sources, views, TILE_SIZE, 1.5)
+        images = degrade_images(scenes, max_blur_sigma=1.2, probability=0.55)
+        return (normalize_tiles(images), *self._compute_targets(views, is_face))
+
+    def summarize_errors(self) -> str:
+        """Return nothing: `recipe.detector.evaluate` measures both networks together."""
+        return ""
 
     def _compute_targets(self, views: Views, is_face: Tensor) -> tuple[Tensor, ...]:
-        centres, axes = fit_poses(views.map_to_scene(self._sources.points[views.indices, :5]))
+        centers, axes = fit_poses(views.map_to_scene(self._sources.points[views.indices, :5]))
         widths, rolls = axes.abs()[:, None], axes.angle()[:, None]
         cells = make_grid(TILE_SIZE // DETECTOR_STRIDE).flatten() * DETECTOR_STRIDE
-        offsets = (centres[:, None] - cells) / DETECTOR_STRIDE
+        offsets = (centers[:, None] - cells) / DETECTOR_STRIDE
         distances = torch.view_as_real(offsets).abs().amax(dim=2)
         is_target = is_face[:, None] & (widths < 1.1 * MAX_FACE_WIDTH)
         is_target &= rolls.abs() < MAX_POSITIVE_ROLL
@@ -79,7 +85,7 @@ class DetectorTask:
         is_positive = is_target & (distances < 0.55)
         return is_positive, is_negative, is_target & is_near, torch.stack(poses, dim=1)
 
-    def compute_losses(self, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
+    def compute_losses(self, batch: tuple[Tensor, ...], progress: float) -> dict[str, Tensor]:
         """Return the terms of the loss on a slice of `generate_examples`."""
         images, is_positive, is_negative, is_near, poses = batch
         outputs = self.network(images).flatten(2)

@@ -1,6 +1,6 @@
 """The face coordinate system. Points are complex numbers, x + iy.
 
-A face's pose is its `centre` and its `axis`, whose modulus is the face's width and whose argument
+A face's pose is its `center` and its `axis`, whose modulus is the face's width and whose argument
 is its roll. The constants must equal those of `faceverify.imaging.compact_detector`.
 """
 
@@ -14,7 +14,7 @@ _STANDARD_LANDMARKS = (
     41.5493 + 92.3655j,
     70.7299 + 92.2041j,
 )
-# In face widths, from the centre of the face box.
+# In face widths, from the center of the face box.
 MEAN_LANDMARKS = tuple((point - (56 + 78j)) / 80 for point in _STANDARD_LANDMARKS)
 DETECTOR_STRIDE = 16
 ANCHOR_WIDTH = 28
@@ -23,15 +23,15 @@ CROP_FACE_WIDTH = 46
 
 
 def fit_poses(landmarks: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the (n,) centres and axes that best map `MEAN_LANDMARKS` to (n, 5) `landmarks`."""
+    """Return the (n,) centers and axes that best map `MEAN_LANDMARKS` to (n, 5) `landmarks`."""
     mean = torch.tensor(MEAN_LANDMARKS, device=landmarks.device)
-    centred = mean - mean.mean()
-    axes = (landmarks * centred.conj()).sum(dim=1) / centred.abs().square().sum()
+    centered = mean - mean.mean()
+    axes = (landmarks * centered.conj()).sum(dim=1) / centered.abs().square().sum()
     return landmarks.mean(dim=1) - axes * mean.mean(), axes
 
 
 def make_grid(size: int) -> Tensor:
-    """Return the (size, size) pixel centres of a square image, relative to its centre."""
+    """Return the (size, size) pixel centers of a square image, relative to its center."""
     offsets = torch.arange(size) - (size - 1) / 2
     rows, columns = torch.meshgrid(offsets, offsets, indexing="ij")
     return torch.complex(columns, rows)

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recipe.detector.camera import degrade_images
-from recipe.detector.detector_task import TILE_SIZE, normalise_tiles
+from recipe.camera import degrade_images
+from recipe.detector.detector_task import TILE_SIZE, normalize_tiles
 from recipe.detector.geometry import (
     ANCHOR_WIDTH,
     CROP_FACE_WIDTH,
@@ -17,15 +17,16 @@ from recipe.detector.geometry import (
     make_grid,
 )
 from recipe.detector.networks import build_landmark_network
-from recipe.detector.sampling import (
+from recipe.detector.scenes import Views, render_scenes, sample_skews
+from recipe.detector.sources import Sources
+from recipe.layers import Standardization
+from recipe.sampling import (
     sample_flags,
     sample_log_uniform,
     sample_offsets,
     sample_rotations,
     sample_square_points,
 )
-from recipe.detector.scenes import Views, render_scenes, sample_skews
-from recipe.detector.sources import Sources
 
 # Of each kind of negative, the hardest 1 in this many crops is trained on.
 MINING_RATIO = 3
@@ -39,7 +40,7 @@ def jitter_views(views: Views, strengths: Tensor) -> Views:
     scales = (0.15 * strengths * torch.randn(count)).exp()
     angles = (0.2 * strengths * torch.randn(count)).clamp(-0.6, 0.6)
     steps = views.steps * torch.polar(scales, angles)
-    return Views(views.indices, views.centres + shifts, steps, sample_skews(count))
+    return Views(views.indices, views.centers + shifts, steps, sample_skews(count))
 
 
 class LandmarkTask:
@@ -47,12 +48,13 @@ class LandmarkTask:
 
     def __init__(self, sources: Sources, detector_network: nn.Module) -> None:
         self.network = build_landmark_network()
+        self.loss_parameters = nn.ParameterList()
         self._sources = sources
-        self._detector_network = detector_network.eval()
+        self._detector_network = detector_network
         self._hard_views: dict[Callable[[int], Views], Views] = {}
 
     def generate_examples(self, count: int) -> tuple[Tensor, ...]:
-        """Return shuffled crops, whether each is a face, and its points in face widths."""
+        """Return shuffled crops, whether each is a face, its points, and what of it is hidden."""
         samplers = (self._sample_textures, self._sample_surroundings, self._sample_rotated_faces)
         negatives = [
             self._mine_negatives(sampler, count // divisor)
@@ -64,42 +66,57 @@ class LandmarkTask:
         views = jitter_views(self._sample_faces(face_count), strengths)
         points = views.map_to_scene(self._sources.points[views.indices]) / CROP_FACE_WIDTH
         points = functional.pad(torch.view_as_real(points), (0, 0, 0, 0, 0, count - face_count))
-        crops = torch.cat([self._render_crops(views), *negatives])
+        faces, hidden_fractions = self._render_crops(views)
+        hidden_fractions = functional.pad(hidden_fractions, (0, 0, 0, count - face_count))
+        crops = torch.cat([faces, *negatives])
         order = torch.randperm(count)
-        return crops[order], order < face_count, points[order]
+        return crops[order], order < face_count, points[order], hidden_fractions[order]
 
-    def compute_losses(self, batch: tuple[Tensor, ...]) -> dict[str, Tensor]:
+    def compute_losses(self, batch: tuple[Tensor, ...], progress: float) -> dict[str, Tensor]:
         """Return the terms of the loss on a slice of `generate_examples`."""
-        crops, is_face, points = batch
-        outputs = self.network(crops)
-        errors = (outputs[:, 1:].view_as(points) - points).norm(dim=2)
-        errors = (errors * is_face[:, None]).sum(dim=0) / (is_face.sum() + 1)
+        crops, is_face, points, hidden_fractions = batch
+        logits, landmarks, log_errors, occlusion_logits, auxiliary = self.network(crops).split(
+            [1, 10, 1, 2, 2 * (points.shape[1] - 5)], dim=1
+        )
+        errors = (torch.cat([landmarks, auxiliary], dim=1).view_as(points) - points).norm(dim=2)
+        landmark_errors, log_errors = errors[:, :5].mean(dim=1), log_errors[:, 0]
+        # The negative log likelihood of an exponential distribution: its optimum is the mean error.
+        error_losses = log_errors + landmark_errors.detach() * (-log_errors).clamp(max=7).exp()
+        occlusion_losses = functional.binary_cross_entropy_with_logits(
+            occlusion_logits, (hidden_fractions * 4 - 1.4).clamp(0, 1), reduction="none"
+        )
         # Negatives weigh more, since an image holds many proposals and a false face is costly.
         class_loss = functional.binary_cross_entropy_with_logits(
-            outputs[:, 0], is_face.float(), weight=torch.where(is_face, 1.0, 3.0)
+            logits[:, 0], is_face.float(), weight=torch.where(is_face, 1.0, 3.0)
         )
+        weights = is_face / (is_face.sum() + 1)
         return {
             "class": 3 * class_loss,
-            "landmarks": 20 * errors[:5].mean(),
-            "auxiliary": 8 * errors[5:].mean(),
+            "landmarks": 30 * weights @ landmark_errors,
+            "auxiliary": 8 * weights @ errors[:, 5:].mean(dim=1),
+            "error": 0.3 * weights @ error_losses,
+            "occlusion": weights @ occlusion_losses.mean(dim=1),
         }
 
-    def _render_crops(self, views: Views) -> Tensor:
-        scenes = render_scenes(self._sources, views, CROP_SIZE, max_upsampling=2.2)
-        crops = degrade_images(scenes, max_blur_sigma=2.0)[:, None]
-        deviations, means = torch.std_mean(crops, dim=(2, 3), keepdim=True)
-        return (crops - means) / (deviations + 2)
+    def summarize_errors(self) -> str:
+        """Return nothing: `recipe.detector.evaluate` measures both networks together."""
+        return ""
+
+    def _render_crops(self, views: Views) -> tuple[Tensor, Tensor]:
+        scenes, hidden_fractions = render_scenes(self._sources, views, CROP_SIZE, 2.2)
+        crops = degrade_images(scenes, max_blur_sigma=2.3, probability=0.5)[:, None]
+        return Standardization()(crops), hidden_fractions
 
     def _sample_faces(self, count: int) -> Views:
         sources = self._sources
         indices = sources.sample_face_indices(count)
         steps = sources.axes[indices] / CROP_FACE_WIDTH
-        return Views(indices, sources.centres[indices], steps, sample_skews(count))
+        return Views(indices, sources.centers[indices], steps, sample_skews(count))
 
     def _sample_rotated_faces(self, count: int) -> Views:
         views = self._sample_faces(count)
         steps = -views.steps * sample_rotations((count,), 120)
-        rotated_views = Views(views.indices, views.centres, steps, views.skews)
+        rotated_views = Views(views.indices, views.centers, steps, views.skews)
         return jitter_views(rotated_views, 3 * torch.rand(count))
 
     def _sample_textures(self, count: int) -> Views:
@@ -113,13 +130,13 @@ class LandmarkTask:
         """Return the detector network's strongest false proposal in a random tile of each image."""
         count = len(indices)
         steps = sample_log_uniform((count,), 0.8, 4) * sample_rotations((count,), 20) * rotations
-        centres = sample_square_points((count,), 50, 206)
-        tiles = Views(indices, centres, steps, torch.zeros_like(steps))
+        centers = sample_square_points((count,), 50, 206)
+        tiles = Views(indices, centers, steps, torch.zeros_like(steps))
         points = tiles.map_to_source(make_grid(TILE_SIZE).flatten()).view(count, TILE_SIZE, -1)
         images = self._sources.sample_pixels(
             indices, points, steps.abs().log2().view(-1, 1, 1) + 0.3
         )
-        outputs = self._detector_network(normalise_tiles(255 * images))
+        outputs = self._detector_network(normalize_tiles(255 * images))
         logits, x, y, log_widths, rolls = outputs.flatten(2).unbind(dim=1)
         cells = make_grid(TILE_SIZE // DETECTOR_STRIDE).flatten()
         axes = torch.polar(ANCHOR_WIDTH * log_widths.exp(), rolls) * steps[:, None]
@@ -135,11 +152,11 @@ class LandmarkTask:
     def _could_show_face(self, views: Views) -> Tensor:
         sources, indices = self._sources, views.indices
         ratios = views.steps * CROP_FACE_WIDTH / sources.axes[indices]
-        distances = ((views.centres - sources.centres[indices]) / sources.axes[indices]).abs()
+        distances = ((views.centers - sources.centers[indices]) / sources.axes[indices]).abs()
         shows_subject = (indices < sources.face_count) & (ratios.abs() > 0.55)
         shows_subject &= distances < 0.45 * ratios.abs().clamp(min=1)
         shows_subject &= ratios.angle().abs() < MIN_NEGATIVE_ROLL
-        return shows_subject | sources.is_on_bystander(indices, views.centres[:, None])[:, 0]
+        return shows_subject | sources.is_on_bystander(indices, views.centers[:, None])[:, 0]
 
     @torch.no_grad()
     def _mine_negatives(self, sampler: Callable[[int], Views], count: int) -> Tensor:
@@ -149,10 +166,10 @@ class LandmarkTask:
             moved = jitter_views(previous, torch.full((count,), 0.3))
             # Expiry keeps an unlabelled face from staying among the negatives.
             is_retained = sample_flags((count,), 0.85)
-            for name in ("indices", "centres", "steps"):
+            for name in ("indices", "centers", "steps"):
                 field = getattr(views, name)
                 field[:count] = torch.where(is_retained, getattr(moved, name), field[:count])
-        crops = self._render_crops(views)
+        crops, _ = self._render_crops(views)
         self.network.eval()
         logits = self.network(crops)[:, 0].masked_fill(self._could_show_face(views), -math.inf)
         self.network.train()

@@ -5,12 +5,16 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
 
-from recipe.grey_images import read_grey_image
+from recipe.detector.textures import SOURCE_SIZE
 from recipe.labelling.mesh import derive_landmarks
+from recipe.packs import encode_image, read_image, write_pack
 
 WEBP_QUALITY = 80
 MAX_BYSTANDER_COUNT = 6
+DEPTH_MAP_SIZE = 36
 # Mirror pairs of mesh vertices on the eyes, brows, nose, lips and jaw. They are extra training
 # targets, which regularise the five landmarks.
 AUXILIARY_VERTEX_PAIRS = (
@@ -21,35 +25,42 @@ POINT_COUNT = 5 + 2 * len(AUXILIARY_VERTEX_PAIRS)
 MIRRORED_POINT_ORDER = (1, 0, 2, 4, 3, *(5 + (index ^ 1) for index in range(POINT_COUNT - 5)))
 
 
+def render_depth_map(mesh: NDArray[np.float32]) -> NDArray[np.int8]:
+    """Return the depths of the (478, 3) `mesh` in pixels, fading to its rear plane around it."""
+    cells = np.indices((DEPTH_MAP_SIZE, DEPTH_MAP_SIZE)).T
+    distances, indices = KDTree(mesh[:, :2]).query(
+        (cells + 0.5) * SOURCE_SIZE / DEPTH_MAP_SIZE, k=[1, 2, 3]
+    )
+    heights = np.quantile(mesh[:, 2], 0.95) - mesh[indices, 2].mean(axis=2)
+    heights *= np.clip(1.2 - np.min(distances, axis=2) / 35, 0, 1)
+    return np.asarray((heights.max() / 2 - heights).round().clip(-127, 127), np.int8)
+
+
 def pack_training_set(image_directory: Path, labels_path: Path, output_path: Path) -> None:
-    """Write grey WebP images, their (n, POINT_COUNT, 2) points and (n, 6, 3) bystanders.
+    """Write gray images, their depths, (n, POINT_COUNT, 2) points and (n, 6, 3) bystanders.
 
     A bystander is the x, y and half side of a square; unused rows have a half side of 0.
     """
     labels = dict(np.load(labels_path))
     indices = np.flatnonzero(labels["found"])
-    meshes = labels["meshes"][indices]
+    encoded_images, scales = [], np.ones(len(indices), np.float32)
+    for row, index in enumerate(indices):
+        image = read_image(image_directory / labels["paths"][index])
+        scales[row] = scale = min(1, SOURCE_SIZE / max(image.shape))
+        reduced = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+        encoded_images.append(encode_image(np.asarray(reduced, np.uint8), WEBP_QUALITY))
+    meshes = labels["meshes"][indices] * scales[:, None, None]
     auxiliary_points = meshes[:, np.ravel(AUXILIARY_VERTEX_PAIRS), :2]
     points = np.concatenate([derive_landmarks(meshes), auxiliary_points], axis=1)
     bystanders = np.zeros((len(indices), MAX_BYSTANDER_COUNT, 3), np.float32)
-    encoded_images = []
     for row, index in enumerate(indices):
-        image = read_grey_image(image_directory / labels["paths"][index])
-        _, encoded = cv2.imencode(".webp", image, (cv2.IMWRITE_WEBP_QUALITY, WEBP_QUALITY))
-        encoded_images.append(encoded)
-        boxes = labels["boxes"][labels["box_image_indices"] == index]
+        boxes = labels["boxes"][labels["box_image_indices"] == index] * scales[row]
         squares = np.column_stack([boxes[:, :2] + boxes[:, 2:4] / 2, boxes[:, 2] / 2])
         distances = np.linalg.norm(squares[:, :2] - points[row, :5].mean(axis=0), axis=1)
         others = squares[distances > 0.6 * squares[:, 2]][:MAX_BYSTANDER_COUNT]
         bystanders[row, : len(others)] = others
-    output_path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(
-        output_path,
-        image_bytes=np.concatenate(encoded_images),
-        image_ends=np.cumsum([len(encoded) for encoded in encoded_images]),
-        points=points,
-        bystanders=bystanders,
-    )
+    depths = np.stack([render_depth_map(mesh) for mesh in meshes])
+    write_pack(output_path, encoded_images, points=points, bystanders=bystanders, depths=depths)
 
 
 def main() -> None:

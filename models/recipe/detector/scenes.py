@@ -8,43 +8,45 @@ import torch
 from torch import Tensor
 
 from recipe.detector.geometry import make_grid
-from recipe.detector.sampling import (
+from recipe.detector.sources import Sources
+from recipe.detector.textures import SOURCE_SIZE
+from recipe.lighting import measure_head_radii, relight_images
+from recipe.occlusion import draw_occlusions
+from recipe.sampling import (
     sample_flags,
     sample_log_uniform,
-    sample_offsets,
     sample_rotations,
-    sample_smooth_noise,
     sample_square_points,
     sample_uniform,
 )
-from recipe.detector.sources import Sources
-from recipe.detector.textures import SOURCE_SIZE
+
+OCCLUSION_PROBABILITY = 0.13
 
 
 @dataclass(frozen=True)
 class Views:
-    """Affine maps from a point u, relative to a scene's centre, to a source image.
+    """Affine maps from a point u, relative to a scene's center, to a source image.
 
-    The source point is `centres + steps * (u + skews * conj(u))`. Each field has shape (n,).
+    The source point is `centers + steps * (u + skews * conj(u))`. Each field has shape (n,).
     """
 
     indices: Tensor
-    centres: Tensor
+    centers: Tensor
     steps: Tensor
     skews: Tensor
 
     def select_rows(self, rows: Tensor) -> Views:
         """Return the views at the indices `rows`."""
-        return Views(self.indices[rows], self.centres[rows], self.steps[rows], self.skews[rows])
+        return Views(self.indices[rows], self.centers[rows], self.steps[rows], self.skews[rows])
 
     def map_to_source(self, points: Tensor) -> Tensor:
         """Return the (n, k) source positions of (k,) or (n, k) scene `points`."""
         skewed = points + self.skews[:, None] * points.conj()
-        return self.centres[:, None] + self.steps[:, None] * skewed
+        return self.centers[:, None] + self.steps[:, None] * skewed
 
     def map_to_scene(self, points: Tensor) -> Tensor:
         """Return the (n, k) scene positions of (n, k) source `points`."""
-        skewed = (points - self.centres[:, None]) / self.steps[:, None]
+        skewed = (points - self.centers[:, None]) / self.steps[:, None]
         skews = self.skews[:, None]
         return (skewed - skews * skewed.conj()) / (1 - skews.abs().square())
 
@@ -59,7 +61,7 @@ def _clamp_to_frames(face_points: Tensor) -> Tensor:
     shape = (len(face_points), 1, 1)
     rotations = sample_rotations(shape, 25) * sample_rotations(shape, 10)
     rotations = torch.where(sample_flags(shape, 0.5), rotations, sample_rotations(shape, 4))
-    is_tight = sample_flags(shape, 0.2)
+    is_tight = sample_flags(shape, 0.25)
     left, right, top, bottom = (
         torch.where(is_tight | sample_flags(shape, 0.06), sample_log_uniform(shape, low, 0.8), 99)
         for low in (0.3, 0.3, 0.42, 0.25)
@@ -82,41 +84,21 @@ def _render_backgrounds(sources: Sources, face_points: Tensor, face_widths: Tens
     return textures * contrasts + sample_uniform(shape, -0.1, 1.1).clamp(0, 1) * (1 - contrasts)
 
 
-def _measure_head_radii(face_points: Tensor) -> Tensor:
-    """Return the elliptical distance from the middle of the head: about 1 on its outline."""
-    return torch.hypot(face_points.real / 0.55, (face_points.imag + 0.15) / 0.75)
+def render_scenes(
+    sources: Sources, views: Views, size: int, max_upsampling: float
+) -> tuple[Tensor, Tensor]:
+    """Return (n, size, size) scenes, and the (n, 2) hidden fractions of their eyes and mouths.
 
-
-def _relight_images(images: Tensor, face_points: Tensor) -> Tensor:
-    """Return `images` with darker skin, side light and uneven light, each at random."""
-    count, size, _ = images.shape
-    shape = (count, 1, 1)
-    # LFW is mostly light-skinned. A power darkens skin while eyes, teeth and highlights stay light.
-    skin = torch.sigmoid((1.05 - _measure_head_radii(face_points)) * 12)
-    darkness = skin * sample_flags(shape, 0.3) * torch.rand(shape)
-    images = images.clamp(min=1e-4) ** (1 + darkness * sample_uniform(shape, 0, 1.2))
-    images = images * (1 - darkness * sample_uniform(shape, 0.1, 0.7))
-
-    directions = torch.where(sample_flags(shape, 0.5), 1, -1) * sample_rotations(shape, 25)
-    directions = torch.where(sample_flags(shape, 0.7), directions, sample_rotations(shape, 180))
-    distances = (face_points * directions).real + 0.12 * torch.randn(shape)
-    shadows = torch.sigmoid(distances * sample_log_uniform(shape, 4, 35))
-    images = images * (1 - shadows * sample_flags(shape, 0.35) * sample_uniform(shape, 0.2, 0.9))
-
-    fields = sample_smooth_noise(count, size, knot_count=5)
-    return images * (fields * sample_uniform(shape, -0.2, 0.35).clamp(min=0)).exp()
-
-
-def render_scenes(sources: Sources, views: Views, size: int, max_upsampling: float) -> Tensor:
-    """Return (n, size, size) scenes, some with up to `max_upsampling` times less detail."""
+    Some scenes have up to `max_upsampling` times less detail.
+    """
     count = len(views.indices)
     shape = (count, 1, 1)
-    centres, axes = sources.centres[views.indices], sources.axes[views.indices]
-    centres, axes, steps = centres.view(shape), axes.view(shape), views.steps.abs().view(shape)
+    centers, axes = sources.centers[views.indices], sources.axes[views.indices]
+    centers, axes, steps = centers.view(shape), axes.view(shape), views.steps.abs().view(shape)
     points = views.map_to_source(make_grid(size).flatten()).view(count, size, size)
-    unclamped_points = (points - centres) / axes
+    unclamped_points = (points - centers) / axes
     face_points = _clamp_to_frames(unclamped_points)
-    points = face_points * axes + centres
+    points = face_points * axes + centers
 
     upsampling = sample_log_uniform(shape, 1, max_upsampling) ** sample_flags(shape, 0.25)
     levels = (steps * upsampling).log2() + sample_uniform(shape, 0, 0.7)
@@ -126,14 +108,12 @@ def render_scenes(sources: Sources, views: Views, size: int, max_upsampling: flo
     is_outside_frame = (unclamped_points - face_points).abs() > 0.01
     is_replaced = is_outside_source & sample_flags(shape, 0.8)
     is_replaced |= is_outside_frame & sample_flags(shape, 0.25)
-    is_occluded = (
-        torch.view_as_real(
-            (face_points - 0.4 * sample_offsets(shape)) * sample_rotations(shape, 180)
-        ).abs()
-        < sample_uniform((*shape, 2), 0.03, 0.22)
-    ).all(dim=3)
-    is_replaced |= is_occluded & sample_flags(shape, 0.2)
-    cutouts = _measure_head_radii(face_points) - sample_uniform(shape, 1, 1.5)
+    x, y = face_points.real.contiguous(), face_points.imag.contiguous()
+    cutouts = measure_head_radii(x, y) - sample_uniform(shape, 1, 1.5)
     opacities = (torch.sigmoid(cutouts * 25) * sample_flags(shape, 0.3)).maximum(is_replaced)
     backgrounds = _render_backgrounds(sources, face_points, axes.abs() / steps)
-    return _relight_images(images.lerp(backgrounds, opacities), face_points)
+    landmarks = torch.view_as_real((sources.points[views.indices, :5] - centers[:, 0]) / axes[:, 0])
+    images, hidden_fractions = draw_occlusions(
+        images, x, y, landmarks, backgrounds, OCCLUSION_PROBABILITY
+    )
+    return relight_images(images.lerp(backgrounds, opacities), x, y), hidden_fractions

@@ -1,10 +1,12 @@
 """The source images of training scenes, held on the training device."""
 
 import multiprocessing
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -14,9 +16,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from recipe.detector.geometry import fit_poses
-from recipe.detector.pack import MIRRORED_POINT_ORDER
-from recipe.detector.textures import SOURCE_SIZE, Image, generate_texture
-from recipe.grey_images import decode_grey_image
+from recipe.detector.head_turns import Points, turn_head
+from recipe.detector.pack import MIRRORED_POINT_ORDER, POINT_COUNT
+from recipe.detector.textures import SOURCE_SIZE, generate_texture
+from recipe.packs import Image, decode_image, read_pack
 
 MIPMAP_LEVEL_COUNT = 4
 _SHARD_COUNT = 16
@@ -32,7 +35,7 @@ class Sources:
 
     atlases: Tensor  # (n, 256, 384): the image, with its reduced copies stacked on its right
     points: Tensor  # (n, POINT_COUNT) complex
-    centres: Tensor  # (n,) complex
+    centers: Tensor  # (n,) complex
     axes: Tensor  # (n,) complex
     bystanders: Tensor  # (n, 6, 3): x, y, half side
     face_count: int
@@ -65,27 +68,6 @@ class Sources:
         return functional.grid_sample(atlases, grid, align_corners=False)[:, 0] / 255
 
 
-def draw_glasses(image: Image, eyes: NDArray[np.float32], rng: np.random.Generator) -> Image:
-    """Return `image` with glasses of a random shape and tint on its (2, 2) `eyes`."""
-    across = complex(*(eyes[1] - eyes[0]))
-    angles = np.linspace(0, 2 * np.pi, 32)
-    circle = np.stack([np.cos(angles), np.sin(angles)])
-    rounded = np.sign(circle) * np.abs(circle) ** rng.uniform(0.4, 1)
-    outline = rng.uniform(0.36, 0.45) * rounded[0] + 1j * rng.uniform(0.2, 0.38) * rounded[1]
-    shift = complex(rng.normal(0, 0.04), rng.uniform(-0.02, 0.16))
-    rims = [outline + shift, outline + shift + 1]
-    bars = [np.array([rims[0][0], rims[1][16]]) - 0.08j]
-    bars += [np.array([rims[0][16], -0.6 - 0.1j]), np.array([rims[1][0], 1.6 - 0.1j])]
-    lines = [line * across + complex(*eyes[0]) for line in rims + bars]
-    polygons = [np.column_stack([line.real, line.imag]).round().astype(np.int32) for line in lines]
-    lenses = cv2.fillPoly(image.copy(), polygons[:2], int(rng.choice([10, 10, 220])), cv2.LINE_AA)
-    opacity = 0.8 * rng.random() ** 3
-    result = cv2.addWeighted(lenses, opacity, image, 1 - opacity, 0)
-    value, thickness = int(230 * rng.random() ** 3), int(rng.integers(1, 4))
-    cv2.polylines(result, polygons, False, value, thickness, cv2.LINE_AA)
-    return np.asarray(result, np.uint8)
-
-
 def build_atlas(image: Image) -> Image:
     """Return `image` with its reduced copies stacked on its right."""
     atlas = np.pad(image, ((0, 0), (0, SOURCE_SIZE // 2)))
@@ -96,43 +78,55 @@ def build_atlas(image: Image) -> Image:
     return atlas
 
 
-def build_shard(pack_path: Path, shard_index: int) -> tuple[Image, Image, Image]:
-    """Return the atlases of one shard's faces, mirrored faces and textures (two per face)."""
+def create_variants(
+    image: Image, depths: NDArray[np.int8], points: Points, rng: np.random.Generator
+) -> Iterator[tuple[Image, Points]]:
+    """Yield `image`, its mirror image and two turned copies, with their `points`.
+
+    `points` holds the face's `POINT_COUNT` points, then the bystanders' centers.
+    """
+    order = [*MIRRORED_POINT_ORDER, *range(POINT_COUNT, len(points))]
+    mirrored = (image[:, ::-1], depths[:, ::-1], SOURCE_SIZE - 1 - points[order].conj())
+    for index, (pixels, depth_map, positions) in enumerate([(image, depths, points), mirrored]):
+        yield np.ascontiguousarray(pixels), positions
+        # Turning further in the head's own direction reveals no hidden surface.
+        quarter_turns = 0 if positions[2].real > positions[:2].real.mean() else 2
+        if index and rng.random() < 0.5:
+            quarter_turns = int(rng.choice([1, 3]))
+        yield turn_head(pixels, depth_map, positions, quarter_turns, rng.uniform(0.15, 0.65))
+
+
+def build_shard(pack_path: Path, shard_index: int) -> tuple[Image, Image, Points, NDArray[Any]]:
+    """Return one shard's face atlases, texture atlases, points and bystanders' half sides."""
     cv2.setNumThreads(1)
-    pack = dict(np.load(pack_path))
-    encoded_images = np.split(pack["image_bytes"], pack["image_ends"][:-1])
-    rows = np.array_split(np.arange(len(encoded_images)), _SHARD_COUNT)[shard_index]
+    encoded_images, labels = read_pack(pack_path)
+    rows = np.arange(len(encoded_images))[shard_index::_SHARD_COUNT]
+    positions = np.concatenate([labels["points"], labels["bystanders"][..., :2]], axis=1)
     rng = np.random.default_rng(shard_index)
-    faces, mirrored_faces = [], []
+    variants: list[tuple[Image, Points]] = []
     for row in rows:
-        image = decode_grey_image(encoded_images[row])
+        image = decode_image(encoded_images[row])
         image = np.pad(image, [(0, SOURCE_SIZE - side) for side in image.shape], mode="edge")
-        faces.append(image)
-        if rng.random() < 0.25:
-            image = draw_glasses(image, pack["points"][row, :2], rng)
-        mirrored_faces.append(np.asarray(cv2.flip(image, 1), np.uint8))
+        variants += create_variants(image, labels["depths"][row], positions[row] @ (1, 1j), rng)
+    faces = [image for image, _ in variants]
     textures = [generate_texture(2 * int(row) + half, faces) for row in rows for half in (0, 1)]
     return (
         np.stack([build_atlas(image) for image in faces]),
-        np.stack([build_atlas(image) for image in mirrored_faces]),
         np.stack([build_atlas(image) for image in textures]),
+        np.array([points for _, points in variants], np.complex64),
+        labels["bystanders"][rows, :, 2].repeat(len(faces) // len(rows), axis=0),
     )
 
 
 def load_sources(pack_path: Path) -> Sources:
-    """Return the faces of `pack_path`, their mirror images and textures, on the default device."""
+    """Return the faces of `pack_path`, their variants and textures, on the default device."""
     with ProcessPoolExecutor(mp_context=multiprocessing.get_context("fork")) as executor:
         shards = list(executor.map(partial(build_shard, pack_path), range(_SHARD_COUNT)))
-    atlases = np.concatenate([shard[kind] for kind in range(3) for shard in shards])
-    pack = np.load(pack_path)
-    points = torch.view_as_complex(torch.tensor(pack["points"]).contiguous())
-    mirrored_points = SOURCE_SIZE - 1 - points[:, list(MIRRORED_POINT_ORDER)].conj()
-    bystanders = torch.tensor(pack["bystanders"])
-    mirrored_bystanders = bystanders.clone()
-    mirrored_bystanders[..., 0] = SOURCE_SIZE - 1 - bystanders[..., 0]
-    all_points = torch.cat([points, mirrored_points]).repeat(2, 1)
-    centres, axes = fit_poses(all_points[:, :5])
-    all_bystanders = torch.cat([bystanders, mirrored_bystanders]).repeat(2, 1, 1)
-    return Sources(
-        torch.tensor(atlases), all_points, centres, axes, all_bystanders, 2 * len(points)
+    faces, textures, positions, half_sides = (
+        torch.cat([torch.tensor(array) for array in arrays]) for arrays in zip(*shards, strict=True)
     )
+    rows = torch.cat([torch.arange(len(faces)), torch.arange(len(textures))])
+    points, centers = positions[rows, :POINT_COUNT], positions[rows, POINT_COUNT:]
+    bystanders = torch.stack([centers.real, centers.imag, half_sides[rows]], dim=2)
+    atlases = torch.cat([faces, textures])
+    return Sources(atlases, points, *fit_poses(points[:, :5]), bystanders, len(faces))

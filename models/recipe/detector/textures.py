@@ -6,22 +6,21 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-type Image = NDArray[np.uint8]
+from recipe.packs import Image
 
 SOURCE_SIZE = 256
 _CHARACTERS = list(string.ascii_letters + string.digits + string.punctuation + " " * 12)
 
 
-def crop_photograph(rng: Generator, photographs: Sequence[Image]) -> Image:
-    """Return an enlarged part of a photograph, inverted so that no face in it is upright."""
-    photograph = photographs[int(rng.integers(len(photographs)))]
+def crop_image(rng: Generator, images: Sequence[Image]) -> Image:
+    """Return an enlarged part of an image, inverted so that no face in it is upright."""
+    image = images[int(rng.integers(len(images)))]
     side = int(rng.integers(50, 130))
     left = rng.integers(SOURCE_SIZE - side)
     top = rng.choice([0, SOURCE_SIZE - side])
-    part = photograph[top : top + side, left : left + side]
-    part = part if rng.random() < 0.5 else photograph[left : left + side, top : top + side]
+    part = image[top : top + side, left : left + side]
+    part = part if rng.random() < 0.5 else image[left : left + side, top : top + side]
     return np.asarray(cv2.resize(part[::-1], (SOURCE_SIZE, SOURCE_SIZE)), np.uint8)
 
 
@@ -39,23 +38,23 @@ def generate_noise(rng: Generator) -> Image:
 
 def draw_shape(rng: Generator, canvas: Image, radius: float, value: int, thickness: int) -> None:
     """Draw an ellipse, rectangle, triangle or line. A `thickness` of -1 fills it."""
-    centre = rng.integers(SOURCE_SIZE, size=2)
+    center = rng.integers(SOURCE_SIZE, size=2)
     extent = (radius * rng.uniform(0.3, 1.5, 2)).astype(int) + 1
     match rng.integers(5):
         case 0 | 1:
             angle = rng.uniform(0, 180)
             cv2.ellipse(
-                canvas, centre.tolist(), extent, angle, 0, 360, value, thickness, cv2.LINE_AA
+                canvas, center.tolist(), extent, angle, 0, 360, value, thickness, cv2.LINE_AA
             )
         case 2:
-            cv2.rectangle(canvas, centre - extent, centre + extent, value, thickness)
+            cv2.rectangle(canvas, center - extent, center + extent, value, thickness)
         case 3:
-            corners = (centre + rng.normal(0, radius, (3, 2))).astype(np.int32)
+            corners = (center + rng.normal(0, radius, (3, 2))).astype(np.int32)
             cv2.drawContours(canvas, [corners], 0, value, thickness, cv2.LINE_AA)
         case _:
-            end = (centre + rng.normal(0, 4 * radius, 2)).astype(int)
+            end = (center + rng.normal(0, 4 * radius, 2)).astype(int)
             cv2.line(
-                canvas, centre.tolist(), end.tolist(), value, int(rng.integers(1, 6)), cv2.LINE_AA
+                canvas, center.tolist(), end.tolist(), value, int(rng.integers(1, 6)), cv2.LINE_AA
             )
 
 
@@ -68,18 +67,18 @@ def draw_dead_leaves(rng: Generator, canvas: Image) -> None:
         draw_shape(rng, canvas, radius, int(rng.integers(256)), thickness)
 
 
-def draw_collage(rng: Generator, canvas: Image, photographs: Sequence[Image]) -> None:
-    """Draw occluding shapes that are filled with parts of `photographs`."""
+def draw_collage(rng: Generator, canvas: Image, images: Sequence[Image]) -> None:
+    """Draw occluding shapes that are filled with parts of `images`."""
     for _ in range(rng.integers(3, 16)):
         mask = np.zeros_like(canvas)
         for _ in range(3):
             draw_shape(rng, mask, rng.uniform(10, 60), 255, -1)
-        cv2.copyTo(crop_photograph(rng, photographs), mask, canvas)
+        cv2.copyTo(crop_image(rng, images), mask, canvas)
 
 
 def draw_text(rng: Generator, canvas: Image) -> None:
     """Draw rows of random characters."""
-    scale = float(np.exp(rng.uniform(-0.8, 1.3)))
+    scale = float(np.exp(rng.uniform(-1, 1.5)))
     font, value = int(rng.integers(8)), int(rng.choice([0, 255]))
     thickness = int(rng.integers(1, int(2 + 2 * scale)))
     for baseline in range(int(20 * scale), SOURCE_SIZE + 20, int(scale * rng.uniform(24, 45))):
@@ -105,17 +104,19 @@ def emboss_image(rng: Generator, canvas: Image) -> Image:
     return (0.5 * canvas + 64 + shading).clip(0, 255).astype(np.uint8)
 
 
-def generate_texture(seed: int, photographs: Sequence[Image]) -> Image:
+def generate_texture(seed: int, images: Sequence[Image]) -> Image:
     """Return a (SOURCE_SIZE, SOURCE_SIZE) image that has no upright face."""
     rng = np.random.default_rng(seed)
-    canvas = generate_noise(rng) if rng.random() < 0.35 else crop_photograph(rng, photographs)
+    canvas = generate_noise(rng) if rng.random() < 0.35 else crop_image(rng, images)
     if rng.random() < 0.15:
         canvas[:] = rng.integers(256)
     if rng.random() < 0.5:
-        draw_collage(rng, canvas, photographs)
+        draw_collage(rng, canvas, images)
     if rng.random() < 0.4:
         draw_dead_leaves(rng, canvas)
-    if rng.random() < 0.12:
+    if rng.random() < 0.22:
+        if rng.random() < 0.5:
+            canvas[:] = rng.integers(256)
         draw_text(rng, canvas)
     if rng.random() < 0.4:
         canvas = np.asarray(cv2.addWeighted(canvas, 0.7, generate_noise(rng), 0.3, 0), np.uint8)

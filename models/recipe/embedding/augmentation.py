@@ -1,61 +1,96 @@
-"""Changes that must not change an embedding: alignment, background, light and sensor."""
+"""From stored crops to network inputs. Positions are in the crop's units, -1 to 1."""
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from recipe.embedding.image_ops import blur_images, create_grid, resize_images, sample_images
-from recipe.embedding.layout import CANVAS_EXTENT, INPUT_SIZE
-from recipe.embedding.lighting import create_shading
-from recipe.embedding.occlusion import draw_glasses, draw_patches
-from recipe.embedding.sampler import ParameterSampler
+from recipe.camera import blur_images, degrade_images
+from recipe.embedding.layout import CROP_LANDMARKS, INPUT_CENTER_Y, INPUT_SIZE, INPUT_ZOOM
+from recipe.lighting import relight_images
+from recipe.occlusion import draw_occlusions
+from recipe.sampling import sample_flags, sample_uniform
 
-LIGHTING_PROBABILITY = 0.4
-BACKGROUND_PROBABILITY = 0.1
-TIGHT_FRAME_PROBABILITY = 0.06
+# The face box in the crop: its width, and the y of its center.
+FACE_WIDTH, FACE_CENTER_Y = 80 / 56, 22 / 56
+# The shares of a batch. Of the images offered for occlusion, a quarter get each kind.
+OCCLUDED_FRACTION, RELIT_FRACTION, DEGRADED_FRACTION = 0.25, 0.35, 0.45
+OCCLUSION_PROBABILITY = 0.25
+MAX_BLUR_SIGMA = 3.5
 
 
-def create_jittered_points(sampler: ParameterSampler) -> tuple[Tensor, Tensor]:
-    """Return (n, 1, 64, 64) x and y of a crop with landmark error and a random flip."""
-    x, y = create_grid(INPUT_SIZE, 1, sampler.device).unbind(2)
-    scale, roll = sampler.draw_normal(0.03).exp(), sampler.draw_normal(0.03)
-    aspect = sampler.draw_normal(0.015).exp()
-    flip = 1 - 2 * sampler.draw_flags(0.5)
-    return (
-        flip * scale * aspect * (x - roll * y) + sampler.draw_normal(0.022),
-        scale / aspect * (y + roll * x) + sampler.draw_normal(0.022),
+def create_positions(count: int) -> tuple[Tensor, Tensor]:
+    """Return the (count, 80, 80) x and y of each input pixel."""
+    offsets = ((torch.arange(INPUT_SIZE) + 0.5) / (INPUT_SIZE / 2) - 1) * INPUT_ZOOM
+    shape = (count, INPUT_SIZE, INPUT_SIZE)
+    return offsets.expand(shape), (offsets[:, None] + INPUT_CENTER_Y).expand(shape)
+
+
+def sample_pixels(crops: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    """Return the intensities of (n, 88, 88) `crops` at `x` and `y`."""
+    grid = torch.stack([x, y], dim=3)
+    return functional.grid_sample(crops[:, None], grid, "bilinear", "border", False)[:, 0]
+
+
+def blend_faces(crops: Tensor, is_blended: Tensor) -> Tensor:
+    """Mix the crops that are `is_blended` with the previous row's, into faces of nobody."""
+    shape = (len(crops), 1, 1)
+    y = torch.linspace(-1, 1, crops.shape[1])[:, None]
+    weights = (0.7 * torch.randn(shape) + (y - 0.2) * 3 * torch.randn(shape)).sigmoid()
+    return crops.lerp(crops.roll(1, 0), weights * is_blended.view(shape))
+
+
+def jitter_positions(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the positions under mirroring, an error of alignment and a dropped jaw."""
+    shape = (len(x), 1, 1)
+    scales, angles, aspects, shift_x, shift_y = torch.randn(5, *shape)
+    x, y = x * (1 + 0.012 * aspects), y - 0.25
+    x, y = x + 0.03 * angles * y, y - 0.03 * angles * x
+    x, y = (1 + 0.03 * scales) * x + 0.02 * shift_x, (1 + 0.03 * scales) * y + 0.02 * shift_y + 0.25
+    drops = sample_flags(shape, 0.12) * sample_uniform(shape, -0.05, 0.16)
+    y = y - drops * ((y - 0.72) * 18).sigmoid() * (-3 * x**2).exp()
+    return x * (1 - 2 * sample_flags(shape, 0.5)), y
+
+
+def occlude_faces(images: Tensor, x: Tensor, y: Tensor, probability: float) -> Tensor:
+    """Return `images` of 0 to 1 with each kind of occlusion drawn with `probability`."""
+    landmarks = torch.stack(_map_to_face(*torch.tensor(CROP_LANDMARKS).T), dim=1)
+    landmarks = landmarks + 0.015 * torch.randn(len(images), 5, 2)
+    x, y = _map_to_face(x, y)
+    return draw_occlusions(images, x, y, landmarks, images.roll(7, 0).mT, probability)[0]
+
+
+def render_inputs(crops: Tensor, is_blended: Tensor) -> tuple[Tensor, Tensor]:
+    """Return clean and degraded (n, 1, 80, 80) inputs of the uint8 `crops`, equally aligned."""
+    count = len(crops)
+    shape = (count, 1, 1)
+    crops = blend_faces(crops / 255, is_blended)
+    x, y = jitter_positions(*create_positions(count))
+    clean = sample_pixels(crops, x, y)
+
+    # The service replicates the border of a tight crop.
+    is_tight = sample_flags(shape, 0.1)
+    left, right, top, bottom = (
+        sample_uniform(shape, low, 1).where(is_tight, 9) for low in (0.45, 0.45, 0.22, 0.75)
     )
+    x, y = x.clamp(-left, right), y.clamp(-top, bottom)
+    images = sample_pixels(crops, x, y)
+    # Compression and interpolation left the crops softer than a good camera's.
+    details = images - blur_images(images, torch.ones(count, 2))
+    images = (images + details * sample_uniform(shape, -0.5, 1.2).relu()).clamp(0, 1)
+    # Rendering only the chosen rows saves a CPU a sixth of each step.
+    rows = _sample_rows(count, OCCLUDED_FRACTION)
+    images[rows] = occlude_faces(images[rows], x[rows], y[rows], OCCLUSION_PROBABILITY)
+    rows = _sample_rows(count, RELIT_FRACTION)
+    images[rows] = relight_images(images[rows], *_map_to_face(x[rows], y[rows]))
+    rows = _sample_rows(count, DEGRADED_FRACTION)
+    images[rows] = degrade_images(images[rows], MAX_BLUR_SIGMA, probability=1) / 255
+    return clean[:, None] * 255, (images[:, None] * 255).round().clamp(0, 255)
 
 
-def simulate_sensor(images: Tensor, sampler: ParameterSampler) -> Tensor:
-    """Return `images` after random blur, sharpening, exposure, gamma and noise."""
-    sigmas = 0.25 + sampler.draw_flags(0.45) * sampler.draw_uniform(0.3, 1.05).square()
-    sigmas = sigmas * sampler.draw_normal(0.2, 2).exp()
-    blurred = blur_images(images, sigmas.flatten(1))
-    # A negative weight extrapolates away from the blurred image, which sharpens.
-    images = torch.lerp(images, blurred, 1 - 2 * sampler.draw_flags(0.25))
-    exposure = (sampler.draw_normal(0.2) - 0.05).exp()
-    images = (images * exposure).clamp(1e-3, 1) ** sampler.draw_normal(0.28).exp()
-    noise_level = sampler.draw_flags(0.4) * sampler.draw_uniform(0, 0.06)
-    noise = torch.randn_like(images) * noise_level * images.mean((2, 3), keepdim=True)
-    return (images + noise).clamp(0, 1)
+def _sample_rows(count: int, fraction: float) -> Tensor:
+    return torch.rand(count).argsort()[: round(count * fraction)]
 
 
-def augment_faces(faces: Tensor, geometry: Tensor) -> Tensor:
-    """Return (n, 1, 64, 64) crops of the `faces` and `geometry` that `render_faces` returns."""
-    sampler = ParameterSampler(len(faces), faces.device)
-    x, y = create_jittered_points(sampler)
-    # A face that fills the frame is aligned with its border pixels repeated.
-    slack = 1 - sampler.draw_flags(TIGHT_FRAME_PROBABILITY)
-    max_x = sampler.draw_uniform(0.58, 0.95) + slack
-    max_y = sampler.draw_uniform(0.7, 1) + slack
-    points = torch.stack([x.clamp(-max_x, max_x)[:, 0], y.clamp(-max_y, max_y)[:, 0]], 3)
-    images = sample_images(faces, points, CANVAS_EXTENT)
-    depth, mask = geometry.split(1, 1)
-    maps = torch.cat([create_shading(depth, LIGHTING_PROBABILITY), mask], 1)
-    shading, mask = sample_images(maps, points, CANVAS_EXTENT).split(1, 1)
-    texture = sampler.draw_normal(1, size=6) * sampler.draw_uniform(0, 0.2)
-    texture = resize_images((texture + sampler.draw_uniform(0, 1)).clamp(0, 1), INPUT_SIZE)
-    outside = (1.5 - 2 * mask).clamp(0, 1)
-    images = torch.lerp(images, texture, outside * sampler.draw_flags(BACKGROUND_PROBABILITY))
-    images = draw_patches(draw_glasses(images, x, y), x, y, texture)
-    return simulate_sensor(images * shading, sampler)
+def _map_to_face(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+    """Return crop positions in face widths from the center of the face box."""
+    return x / FACE_WIDTH, (y - FACE_CENTER_Y) / FACE_WIDTH

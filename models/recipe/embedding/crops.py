@@ -1,99 +1,64 @@
-"""Aligned grey crops of a labelled face set, cached in one compressed file."""
+"""Align a directory of people: `python -m recipe.embedding.crops DIRECTORY OUTPUT_DIRECTORY`.
 
-import io
-from dataclasses import dataclass
+Runs in the project's environment, so that the crops have the service's own alignment. It writes
+packs of 500 people, and skips those that exist.
+"""
+
+import argparse
+import itertools
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image
 
-from recipe.embedding.layout import PIXELS_PER_UNIT, SOURCE_SIZE, get_unit_landmarks
-from recipe.grey_images import decode_grey_image
+from faceverify.errors import ImageError
+from faceverify.features.registry import create_extractor
+from faceverify.imaging.alignment import align_face
+from recipe.embedding.layout import CROP_LANDMARKS, CROP_SIZE
+from recipe.packs import encode_image, write_pack
 
-# The remaining ten vertices are the irises, which follow the gaze.
-SURFACE_VERTEX_COUNT = 468
-MESH_COMPONENT_COUNT = 128
-WEBP_QUALITY = 88
-
-
-@dataclass(frozen=True)
-class Crops:
-    """(n, 144, 144) `images`, (n, 468, 3) `meshes` in crop units, and (n,) person `names`."""
-
-    images: NDArray[np.uint8]
-    meshes: NDArray[np.float32]
-    names: NDArray[np.str_]
-
-    def get_person_indices(self) -> NDArray[np.intp]:
-        """Return (n,) consecutive numbers of the people, whose crops must be consecutive."""
-        return np.append(0, (self.names[1:] != self.names[:-1]).cumsum())
-
-    def select_people(self, names: frozenset[str]) -> Self:
-        """Return the crops of the people in `names`."""
-        selected = np.isin(self.names, list(names))
-        return type(self)(self.images[selected], self.meshes[selected], self.names[selected])
+PEOPLE_PER_PACK = 500
+WEBP_QUALITY = 76
 
 
-def align_crop(
-    image: NDArray[np.uint8], landmarks: NDArray[np.float32], mesh: NDArray[np.float32]
-) -> tuple[NDArray[np.uint8], NDArray[np.float64]]:
-    """Return the crop of `image` aligned on (5, 2) `landmarks`, and `mesh` in its crop units."""
-    source = landmarks @ np.array([1, 1j])
-    target = get_unit_landmarks() @ np.array([1, 1j])
-    factor, offset = np.linalg.lstsq(np.stack([source, np.ones(5)], axis=1), target)[0]
-    transform = np.array(
-        [[factor.real, -factor.imag, offset.real], [factor.imag, factor.real, offset.imag]]
-    )
-    unit_mesh = np.column_stack(
-        [mesh[:, :2] @ transform[:, :2].T + transform[:, 2], mesh[:, 2] * abs(factor)]
-    )
-    transform *= PIXELS_PER_UNIT
-    transform[:, 2] += (SOURCE_SIZE - 1) / 2
-    size = (SOURCE_SIZE, SOURCE_SIZE)
-    crop = cv2.warpAffine(
-        image, transform, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
-    )
-    return np.asarray(crop, np.uint8), unit_mesh
+def write_crops(person_directories: tuple[Path, ...], pack_path: Path) -> None:
+    """Write the aligned central face of each image, with its directory's name, to `pack_path`."""
+    if pack_path.exists():
+        return
+    cv2.setNumThreads(1)
+    reader = create_extractor("pixels").reader
+    target = (np.array(CROP_LANDMARKS) + 1) * CROP_SIZE / 2 - 0.5
+    paths = [path for directory in person_directories for path in sorted(directory.glob("*.*"))]
+    encoded_images, names = [], []
+    for path in paths:
+        try:
+            face = reader.read_face(path.read_bytes(), central=True)
+        except ImageError:
+            continue
+        assert face.landmarks is not None
+        crop = align_face(face.pixels, face.landmarks, target, CROP_SIZE)
+        encoded_images.append(encode_image(crop, WEBP_QUALITY))
+        names.append(path.parent.name)
+    write_pack(pack_path, encoded_images, names=np.array(names))
+    print(f"{pack_path}: a face in {len(names)} of {len(paths)} images", flush=True)
 
 
-def write_crops(image_directory: Path, label_path: Path, output_path: Path) -> None:
-    """Write the crops of the faces that `label_path` locates under `image_directory`."""
-    labels = dict(np.load(label_path))
-    paths, landmarks, meshes = (
-        labels[key][labels["found"]] for key in ("paths", "landmarks", "meshes")
-    )
-    encoded_images, unit_meshes = [], []
-    for path, points, mesh in zip(paths, landmarks, meshes, strict=True):
-        image = np.asarray(Image.open(image_directory / path).convert("L"))
-        crop, unit_mesh = align_crop(image, points, mesh[:SURFACE_VERTEX_COUNT])
-        buffer = io.BytesIO()
-        Image.fromarray(crop).save(buffer, "WEBP", quality=WEBP_QUALITY, method=1)
-        encoded_images.append(buffer.getvalue())
-        unit_meshes.append(unit_mesh.ravel())
-    mesh_rows = np.stack(unit_meshes)
-    mesh_mean = mesh_rows.mean(axis=0)
-    centred = mesh_rows - mesh_mean
-    mesh_basis = np.linalg.eigh(centred.T @ centred)[1][:, -MESH_COMPONENT_COUNT:]
-    output_path.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(
-        output_path,
-        image_bytes=np.frombuffer(b"".join(encoded_images), np.uint8),
-        image_ends=np.cumsum([len(encoded) for encoded in encoded_images]),
-        mesh_mean=mesh_mean.astype(np.float32),
-        mesh_basis=mesh_basis.astype(np.float16),
-        mesh_coefficients=(centred @ mesh_basis).astype(np.float16),
-        names=np.array([Path(path).parent.name for path in paths]),
-    )
+def main() -> None:
+    """Run the command."""
+    parser = argparse.ArgumentParser(description="Align the faces of a directory of people.")
+    parser.add_argument("directory", type=Path, help="has a subdirectory of images per person")
+    parser.add_argument("output_directory", type=Path)
+    arguments = parser.parse_args()
+    people = sorted(path for path in arguments.directory.iterdir() if path.is_dir())
+    groups = list(itertools.batched(people, PEOPLE_PER_PACK, strict=False))
+    pack_paths = [
+        arguments.output_directory / f"{arguments.directory.name}.{index:03}.npz"
+        for index in range(len(groups))
+    ]
+    with ProcessPoolExecutor() as executor:
+        list(executor.map(write_crops, groups, pack_paths))
 
 
-def read_crops(path: Path) -> Crops:
-    """Return the crops that `write_crops` wrote to `path`."""
-    arrays = np.load(path)
-    encoded_images = np.split(arrays["image_bytes"], arrays["image_ends"][:-1])
-    images = np.stack([decode_grey_image(encoded) for encoded in encoded_images])
-    offsets = arrays["mesh_coefficients"].astype(np.float32) @ arrays["mesh_basis"].T
-    meshes = (offsets + arrays["mesh_mean"]).reshape(-1, SURFACE_VERTEX_COUNT, 3)
-    return Crops(images, meshes, arrays["names"])
+if __name__ == "__main__":
+    main()

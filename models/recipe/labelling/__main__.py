@@ -1,10 +1,11 @@
 """Label a face set: `python -m recipe.labelling IMAGE_DIRECTORY OUTPUT.npz`.
 
-Needs Python 3.12 and mediapipe==0.10.21. Coordinates are pixels, with integers at pixel centres.
+Needs Python 3.11 or 3.12, and mediapipe==0.10.21.
+Coordinates are pixels, with integers at pixel centers.
 The output holds, for n images and m boxes:
 
 - `paths` (n,): relative to IMAGE_DIRECTORY
-- `found` (n,): whether the subject, the face nearest the centre, was labelled
+- `found` (n,): whether the subject, the face nearest the center, was labelled
 - `meshes` (n, 478, 3) and `landmarks` (n, 5, 2): the subject's, NaN unless `found`
 - `boxes` (m, 5): x, y, width, height and score of every possible face, the subject's included
 - `box_image_indices` (m,): the image of each box
@@ -30,7 +31,7 @@ MAX_SUBJECT_OFFSET = 0.2
 def find_subject_mesh(
     mesher: FaceMesh, image: NDArray[np.uint8], padding: int
 ) -> NDArray[np.float32]:
-    """Return the (478, 3) mesh nearest the centre of the RGB `image`, or NaN if none is near."""
+    """Return the (478, 3) mesh nearest the center of the RGB `image`, or NaN if none is near."""
     padded = np.pad(image, ((padding, padding), (padding, padding), (0, 0)), mode="edge")
     height, width = padded.shape[:2]
     subject = np.full((VERTEX_COUNT, 3), np.nan, np.float32)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 VERTEX_COUNT = 478
-# Image-left eye, image-right eye, nose tip, image-left and image-right mouth corner. An eye centre
+# Image-left eye, image-right eye, nose tip, image-left and image-right mouth corner. An eye center
 # is the midpoint of the eye's corners, which gaze and blinking do not move.
 LANDMARK_VERTICES = ((33, 133), (362, 263), (1, 4), (61, 61), (291, 291))
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from recipe.detector.sampling import (
+from recipe.sampling import (
     sample_flags,
     sample_log_uniform,
     sample_smooth_noise,
@@ -22,7 +22,7 @@ def blur_images(images: Tensor, sigmas: Tensor) -> Tensor:
     return kernels[:, 0] @ images @ kernels[:, 1].mT
 
 
-def quantise_blocks(images: Tensor, steps: Tensor) -> Tensor:
+def quantize_blocks(images: Tensor, steps: Tensor) -> Tensor:
     """Return `images` with JPEG's artefacts: 8×8 DCT coefficients quantised by `steps`."""
     frequencies = torch.arange(8.0)
     basis = torch.cos(math.pi / 8 * frequencies[:, None] * (frequencies + 0.5))
@@ -33,31 +33,35 @@ def quantise_blocks(images: Tensor, steps: Tensor) -> Tensor:
     return transform.T @ coefficients @ transform
 
 
-def degrade_images(images: Tensor, max_blur_sigma: float) -> Tensor:
-    """Return `images` with random tone, blur, exposure, noise and compression, in 0 to 255."""
+def degrade_images(images: Tensor, max_blur_sigma: float, probability: float) -> Tensor:
+    """Return `images` in 0 to 255, each with `probability` changed in tone, blur and noise."""
     count, size, _ = images.shape
     shape = (count, 1, 1)
+    originals = images
     images = images.clamp(min=1e-4) ** (torch.randn(shape) * 0.3).exp()
     haze = sample_flags(shape, 0.2) * sample_uniform(shape, 0, 0.7)
     images = images * (1 - haze) + haze * sample_uniform(shape, 0.2, 0.9)
 
     sigmas = sample_flags((count, 1), 0.35) * sample_uniform((count, 1), 0, max_blur_sigma)
-    images = blur_images(images, 0.1 + sigmas * sample_uniform((count, 2), 0.4, 1))
+    # Unequal sigmas stand for motion blur.
+    images = blur_images(images, 0.1 + sigmas * sample_uniform((count, 2), 0.1, 1.5).clamp(max=1))
 
     gains = torch.where(
         sample_flags(shape, 0.25),
         sample_log_uniform(shape, 0.1, 0.7),
         sample_log_uniform(shape, 0.7, 1.5),
     )
-    images = images * gains
+    gains = torch.where(sample_flags(shape, 0.05), sample_uniform(shape, 1.5, 2.6), gains)
+    images = (images * gains).clamp(max=1)
     # Noise above the contrast of the subject would leave positives that show no face.
     middle = slice(size // 4, -size // 4)
     contrasts = images[:, middle, middle].std(dim=(1, 2), keepdim=True) + 0.003
-    noise_levels = (sample_log_uniform(shape, 0.003, 0.06) * gains**0.7).minimum(0.45 * contrasts)
+    noise_levels = (sample_log_uniform(shape, 0.003, 0.15) * gains**0.7).minimum(0.6 * contrasts)
     coarse_noise = sample_smooth_noise(count, size, knot_count=size // 2)
     noise = torch.where(sample_flags(shape, 0.7), torch.randn_like(images), coarse_noise)
     images = images + noise * (noise_levels * sample_flags(shape, 0.6))
-    steps = (gains * sample_log_uniform(shape, 0.01, 0.12)).minimum(0.8 * contrasts)
-    compressed = quantise_blocks(images, steps)
+    steps = (gains * sample_log_uniform(shape, 0.01, 0.25)).minimum(1.3 * contrasts)
+    compressed = quantize_blocks(images, steps)
     images = torch.where(sample_flags(shape, 0.2), compressed, images)
+    images = torch.where(sample_flags(shape, probability), images, originals)
     return (images * 255).round().clamp(0, 255)

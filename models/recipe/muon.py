@@ -9,19 +9,22 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-from recipe.newton_schulz import iterate_newton_schulz
-
 MOMENTUM = 0.95
 NEWTON_SCHULZ_STEP_COUNT = 5
+NEWTON_SCHULZ_COEFFICIENTS = (3.4445, -4.7750, 2.0315)
 
 
-def orthogonalise_matrices(matrices: Tensor) -> Tensor:
+def orthogonalize_matrices(matrices: Tensor) -> Tensor:
     """Return (n, rows, columns) `matrices` with their singular values moved close to 1."""
     if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalise_matrices(matrices.mT).mT
+        return orthogonalize_matrices(matrices.mT).mT
     x = matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)
     x = x.bfloat16() if x.is_cuda else x
-    return iterate_newton_schulz(x, NEWTON_SCHULZ_STEP_COUNT).float()
+    a, b, c = NEWTON_SCHULZ_COEFFICIENTS
+    for _ in range(NEWTON_SCHULZ_STEP_COUNT):
+        gram = x @ x.mT
+        x = torch.baddbmm(x, torch.baddbmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return x.float()
 
 
 class Muon(torch.optim.Optimizer):
@@ -44,7 +47,7 @@ class Muon(torch.optim.Optimizer):
             if not state:
                 state["momentum"] = torch.zeros_like(gradients)
             momentum = state["momentum"].lerp_(gradients, 1 - MOMENTUM)
-            updates = orthogonalise_matrices(gradients.lerp_(momentum, MOMENTUM))
+            updates = orthogonalize_matrices(gradients.lerp_(momentum, MOMENTUM))
             step_size = group["lr"] * 0.2 * max(updates.shape[1:]) ** 0.5
             torch._foreach_mul_(weights, 1 - group["lr"] * group["weight_decay"])
             torch._foreach_add_(

@@ -1,0 +1,113 @@
+"""Random masks, glasses, hands and patches on (n, h, w) images with intensities in [0, 1].
+
+`x` and `y` are each pixel's position in face widths from the center of the face box, and the
+(n, 5, 2) `landmarks` are in the same units.
+"""
+
+import torch
+from torch import Tensor
+
+from recipe.sampling import sample_flags, sample_log_uniform, sample_smooth_noise, sample_uniform
+
+type Layer = tuple[Tensor, Tensor]  # intensities and opacities
+
+
+def _soften_edge(distances: Tensor) -> Tensor:
+    """Return the opacity at signed `distances` inside an outline."""
+    return (distances * 50 + 0.5).clamp(0, 1)
+
+
+def _sample_coordinates(x: Tensor, y: Tensor, max_angle: float) -> tuple[Tensor, Tensor]:
+    angles = sample_uniform((len(x), 1, 1), -max_angle, max_angle)
+    return x * angles.cos() + y * angles.sin(), y * angles.cos() - x * angles.sin()
+
+
+def _render_mask(x: Tensor, y: Tensor, nose: Tensor, textures: Tensor, folds: Tensor) -> Layer:
+    shape = (len(x), 1, 1)
+    across, down = _sample_coordinates(x - nose[:, 0], y + 0.01 * folds, 0.08)
+    # One mask in eight is worn below the nose.
+    top = nose[:, 1] + sample_uniform(shape, -0.22, -0.04) + 0.2 * sample_flags(shape, 0.12)
+    top = top + sample_uniform(shape, 0.02, 0.16) * (across.abs() * 3.5).clamp(max=1) ** 1.3
+    half_width = sample_uniform(shape, 0.4, 0.56)
+    # The outline follows the head, which turns opposite to the nose.
+    sideways = (x + 0.7 * nose[:, 0]).abs() / half_width
+    bottom = sample_uniform(shape, 0.42, 0.68) * (1 - sideways.square()).clamp(min=0).sqrt()
+    opacities = _soften_edge(
+        (down - top).minimum(bottom + 0.03 - down).minimum((1 - sideways) * half_width)
+    )
+    straps = _soften_edge(0.008 - (down - top + 0.9 * half_width * (sideways - 1)).abs())
+    opacities = opacities.maximum(straps * (sideways > 1) * (sideways < 1.3))
+    phases = (down + sample_uniform(shape, -0.3, 0.6) * across**2) * sample_uniform(shape, 35, 75)
+    shading = phases.sin() * sample_uniform(shape, -0.12, 0.12).relu()
+    shading = shading + folds * sample_uniform(shape, 0, 0.12)
+    shading = shading + across * sample_uniform(shape, -0.5, 0.5)
+    shading = shading - (across**2 + (down - 0.05) ** 2) * sample_uniform(shape, -0.3, 1.3).relu()
+    patterns = sample_flags(shape, 0.25) * torch.rand(shape)
+    colors = sample_uniform(shape, -0.15, 1.05).clamp(min=0.06)
+    return (colors * shading.exp()).lerp(textures, patterns), opacities
+
+
+def _render_glasses(x: Tensor, y: Tensor, eyes: Tensor, textures: Tensor, is_dark: Tensor) -> Layer:
+    shape = (len(x), 1, 1)
+    middle, span = eyes.mean(dim=1), (eyes[:, 1, 0] - eyes[:, 0, 0]).clamp(min=0.15)
+    across, down = _sample_coordinates(x - middle[:, 0], y - middle[:, 1], 0.05)
+    across = (across / span + 0.03 * torch.randn(shape)).abs()
+    half_height = sample_uniform(shape, 0.08, 0.15) + 0.04 * is_dark
+    lens_y = (down - sample_uniform(shape, 0, 0.06)) / half_height
+    lens_x = (across - 0.55) / sample_uniform(shape, 0.38, 0.5)
+    lens_x = lens_x * (1 + lens_y.clamp(-1, 1) * sample_uniform(shape, 0, 0.2))
+    exponent = sample_uniform(shape, 2, 4.5)
+    radii = (lens_x.abs() ** exponent + lens_y.abs() ** exponent) ** (1 / exponent)
+    # The bridge and the temples are one horizontal bar outside the lenses.
+    bar_distances = (lens_y + 0.45).abs() + 9 * ((radii < 1) | (across > 1.2))
+    distances = (radii - 1).abs().minimum(bar_distances) * half_height
+    frames = _soften_edge(sample_log_uniform(shape, 0.003, 0.025) - distances)
+    reflections = sample_uniform(shape, -0.6, 0.9).relu() ** 2
+    lenses = (sample_uniform(shape, 0, 0.15) + reflections * textures).where(is_dark, textures)
+    tints = sample_uniform(shape, 0.65, 1.25).where(is_dark, sample_uniform(shape, -0.2, 0.25))
+    tints = (tints - is_dark * sample_uniform(shape, -0.2, 0.2).relu() * lens_y).clamp(0, 1)
+    opacities = frames.maximum(tints * _soften_edge((1 - radii) * half_height))
+    return lenses.lerp(torch.rand(shape) ** 4, frames), opacities
+
+
+def _render_hand(x: Tensor, y: Tensor, skin: Tensor, textures: Tensor, folds: Tensor) -> Layer:
+    """Return a hand with the intensity `skin`, or an ellipse of `textures` such as hair."""
+    shape = (len(x), 1, 1)
+    along, across = _sample_coordinates(
+        x - sample_uniform(shape, -0.4, 0.4), y - sample_uniform(shape, -0.55, 0.5), 3.2
+    )
+    is_hand = sample_flags(shape, 0.5)
+    half_width = sample_uniform(shape, 0.1, 0.3)
+    fingers = (across * sample_uniform(shape, 20, 30) + 0.3 * folds).cos().abs() ** 0.4
+    along = (along.relu() + 0.1 * (1 - fingers)).where(is_hand, along)
+    radii = torch.hypot(along / sample_uniform(shape, 0.15, 0.5), across / half_width)
+    hands = skin * sample_uniform(shape, 0.8, 1.4) * (0.55 + 0.45 * fingers + 0.06 * folds)
+    return hands.where(is_hand, textures), _soften_edge((1 - radii) * half_width)
+
+
+def draw_occlusions(
+    images: Tensor, x: Tensor, y: Tensor, landmarks: Tensor, textures: Tensor, probability: float
+) -> tuple[Tensor, Tensor]:
+    """Return the occluded images, and the (n, 2) hidden fractions of the eyes and of the mouth.
+
+    A mask, sunglasses, clear glasses and a hand or patch each appear with `probability`.
+    """
+    count, size, _ = images.shape
+    shape = (count, 1, 1)
+    points = landmarks[..., None, None]
+    windows = (-((x[:, None] - points[:, :, 0]) ** 2 + (y[:, None] - points[:, :, 1]) ** 2)) * 120
+    windows = windows.exp()
+    windows = windows / (windows.sum(dim=(2, 3), keepdim=True) + 1e-6)
+    skin = (images * windows[:, 2]).sum(dim=(1, 2), keepdim=True)
+    folds = sample_smooth_noise(count, size, knot_count=12)
+    layers = (
+        (_render_mask(x, y, points[:, 2], textures, folds), probability),
+        (_render_glasses(x, y, points[:, :2], textures, sample_flags(shape, 0.5)), 2 * probability),
+        (_render_hand(x, y, skin, textures, folds), probability),
+    )
+    coverage = torch.zeros_like(images)
+    for (intensities, opacities), layer_probability in layers:
+        opacities = opacities * sample_flags(shape, layer_probability)
+        images, coverage = images.lerp(intensities, opacities), coverage.maximum(opacities)
+    hidden = (coverage[:, None] * windows).sum(dim=(2, 3))
+    return images, torch.stack([hidden[:, :2].mean(dim=1), hidden[:, 3:].mean(dim=1)], dim=1)
