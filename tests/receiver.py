@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -45,7 +46,7 @@ class Receiver(ThreadingHTTPServer):
 
 
 @contextmanager
-def start_receiver():
+def start_receiver() -> Iterator[Receiver]:
     with Receiver() as receiver:
         threading.Thread(target=receiver.serve_forever, args=(0.05,), daemon=True).start()
         try:

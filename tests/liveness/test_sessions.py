@@ -221,3 +221,18 @@ def test_concurrent_frames_on_two_workers_make_one_claim(deployment, alice):
             session.send_frame(frame)
         assert session.get_result()["verified"]
         assert list_outcomes(server, "alice") == ["verified"]
+
+
+def test_session_follows_groups_and_names_the_client(server, get_key, alice):
+    server.client.patch("/v1/clients/alice", json={"groups": ["north"], "display_name": "Alice"})
+    results = {}
+    for group in ("north", "south"):
+        session = start_session(
+            server, "verify", "alice", get_key(group, "verify", "--groups", group)
+        )
+        reveal_first_turn(session, alice)
+        assert get_failure_count(server) == (group == "north")
+        result = session.run_actor(follow_prompts(alice))
+        results[group] = (result["reason"], result["display_name"])
+    assert results == {"north": (None, "Alice"), "south": ("rejected", None)}
+    assert list_outcomes(server, "alice") == ["client_not_in_group", "verified"]
