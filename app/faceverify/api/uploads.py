@@ -138,7 +138,8 @@ async def receive_form(request: Request, create_error: Callable[[str], Exception
 
 
 async def _receive_multipart(request: Request, fields: ImageFields) -> list[Part]:
-    form, parts = await receive_form(request, fields.create_error), []
+    form = await receive_form(request, fields.create_error)
+    parts: list[Part] = []
     for name, value in form.multi_items():
         if isinstance(value, UploadFile):
             parts.append((name, await value.read()))
