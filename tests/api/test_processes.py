@@ -2,6 +2,8 @@ import os
 import signal
 import socket
 import subprocess
+from collections import Counter
+from contextlib import ExitStack
 
 import pytest
 
@@ -93,3 +95,16 @@ def test_failed_start_explains_itself(tmp_path, arguments, settings, expected_te
     assert result.returncode != 0
     assert expected_text in result.stderr
     assert "Traceback" not in result.stderr
+
+
+@requires_linux
+def test_burst_of_connections_reaches_every_worker(serve, tmp_path):
+    with serve(tmp_path, workers=2) as server, ExitStack() as stack:
+        connections = [stack.enter_context(open_socket(server)) for _ in range(64)]
+        for connection in connections:
+            connection.sendall(b"GET /v1/key HTTP/1.1\r\nHost: test\r\n\r\n")
+            assert read_response(connection).status_code == 401
+        counts = Counter(entry["pid"] for entry in server.read_log())
+        assert [count >= 10 for count in counts.values()] == [True, True]
+        with pytest.raises(OSError, match="in use"):
+            socket.create_server(("127.0.0.1", server.port))

@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -21,10 +22,15 @@ PARENT_POLL_SECONDS = 0.2
 
 
 class UvicornWorker(Worker):
+    listener_index = 0
+
     def run(self) -> None:
         threading.Thread(target=self._stop_when_orphaned, daemon=True).start()
         if self.alive:
-            self.wsgi(self.sockets[0].sock)
+            listener = self.sockets.pop(self.listener_index)
+            for other_listener in self.sockets:
+                other_listener.close()
+            self.wsgi(listener.sock)
 
     def _stop_when_orphaned(self) -> None:
         """After SIGKILL to gunicorn, an orphan would keep the port from the next start."""
@@ -53,15 +59,21 @@ class WorkerProcesses(BaseApplication):
             freeze_heap()
             on_ready()
 
+        def assign_listener(arbiter: Any, worker: UvicornWorker) -> None:
+            used_indices = [other.listener_index for other in arbiter.WORKERS.values()]
+            worker.listener_index = min(range(len(listeners)), key=used_indices.count)
+
+        listeners = _multiply_listener(listener, worker_count)
         self._run_worker = run_worker
         self._options: dict[str, Any] = {
-            "bind": f"fd://{listener.detach()}",
+            "bind": [f"fd://{item.detach()}" for item in listeners],
             "workers": worker_count,
             "worker_class": UvicornWorker,
             "timeout": 0,
             "graceful_timeout": DRAIN_TIMEOUT_SECONDS + 2,
             "loglevel": "warning",
             "control_socket_disable": True,
+            "pre_fork": assign_listener,
             "when_ready": finish_startup,
             "child_exit": lambda _arbiter, worker: mark_process_dead(worker.pid),  # type: ignore[no-untyped-call]
             "on_exit": lambda _arbiter: shutil.rmtree(metrics_directory, ignore_errors=True),
@@ -74,3 +86,27 @@ class WorkerProcesses(BaseApplication):
 
     def load(self) -> Callable[[socket.socket], None]:
         return self._run_worker
+
+
+def _multiply_listener(listener: socket.socket, count: int) -> list[socket.socket]:
+    """Return `count` sockets on one port, over which Linux spreads the connections.
+
+    From one shared socket, the first worker to wake takes a whole burst of keep-alive
+    connections, such as a proxy's, and serves them on one CPU for as long as they last.
+    """
+    if sys.platform != "linux":
+        return [listener]
+    # Set only now, so that binding the first socket failed if another program had the port.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    address = listener.getsockname()
+    others = (
+        socket.create_server(
+            address,
+            family=listener.family,
+            backlog=socket.SOMAXCONN,
+            reuse_port=True,
+            dualstack_ipv6=address[0] == "::",
+        )
+        for _ in range(count - 1)
+    )
+    return [listener, *others]
