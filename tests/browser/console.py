@@ -80,6 +80,16 @@ class Console:
             ]
         )
 
+    def choose_paths(self, button_name, *paths):
+        with self.page.expect_file_chooser() as chooser:
+            self.click_button(button_name)
+        chooser.value.set_files(paths)
+
+    def download_file(self, button_name):
+        with self.page.expect_download() as download:
+            self.click_button(button_name)
+        return download.value.path()
+
     def submit_id(self, client_id, button_name):
         self.page.get_by_role("textbox").fill(client_id)
         self.click_button(button_name)
@@ -102,7 +112,7 @@ class Console:
 
     def _check_request(self, request):
         self.request_urls.append(request.url)
-        if urlsplit(request.url).scheme == "data":  # The browser's own icons in date fields.
+        if urlsplit(request.url).scheme in {"data", "blob"}:  # Icons in date fields; downloads.
             return
         if not request.url.startswith(self._base_url) or (self._key and self._key in request.url):
             self.faults.append(request.url)

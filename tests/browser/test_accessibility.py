@@ -91,15 +91,40 @@ def test_results(console, enrolled_server, audit_state, camera, alice, bob):
 def test_management_views(console, locked_server, audit_state, bob):
     locked_server.enroll_client("W" * 128, bob[:1]).raise_for_status()
     locked_server.verify_claim("W" * 128, bob[1]).raise_for_status()
+    fields = {"display_name": "Alice Liddell", "groups": ["north", "IT"], "metadata": {"Desk": "7"}}
+    locked_server.client.patch("/v1/clients/alice", json=fields).raise_for_status()
     console.sign_in(locked_server)
     console.open_view("Clients")
     audit_state("clients-list")
     console.click_link("alice")
     expect(console.get_button("Unlock")).to_be_visible()
+    expect(console.page.locator(".crop canvas")).to_have_count(2)
     audit_state("client")
+    console.click_button("Edit…")
+    audit_state("client-editor")
+    console.click_button("Cancel")
     console.click_link("View attempts")
     expect(console.page.locator(".plot")).to_be_visible()
     audit_state("attempts")
+
+
+def test_keys_and_import(request, console, server, audit_state, tmp_path, alice):
+    name = f"door-{request.node.callspec.id}"
+    console.sign_in(server)
+    console.open_view("Keys")
+    console.page.get_by_role("textbox", name="Name").fill(name)
+    console.click_button("Create key")
+    console.expect_result("Key created")
+    audit_state("keys")
+    (tmp_path / "1.png").write_bytes(alice[0])
+    (tmp_path / "staff.csv").write_text(f"Client ID,Image,Desk\n{name},1.png,7\nbob,2.png,8")
+    console.open_view("Clients")
+    console.click_link("Import a spreadsheet")
+    console.choose_paths("Choose spreadsheet", tmp_path / "staff.csv")
+    console.choose_paths("Choose images", tmp_path / "1.png")
+    console.click_button("Preview changes")
+    console.expect_result("Preview")
+    audit_state("import")
 
 
 def test_kiosk(console, enrolled_server, get_key, audit_state, alice):

@@ -87,13 +87,30 @@ def test_enroll_verify_and_filter_the_log(firefox, server, alice, tmp_path):
     firefox.open_view("Clients")
     firefox.click_text("alice")
     firefox.click_text("View attempts")
-    firefox.expect_text("1–2")
+    firefox.expect_text("1 accepted")
     firefox.find_field("Key").send_keys("other")
     firefox.expect_text("No attempt found")
     firefox.driver.refresh()
     firefox.expect_text("No attempt found")
     firefox.driver.go_back()
-    firefox.expect_text("1–2")
+    firefox.expect_text("1 accepted")
+
+
+def test_import_edit_and_create_a_key(firefox, server, bob, tmp_path):
+    (tmp_path / "1.png").write_bytes(bob[0])
+    (tmp_path / "staff.csv").write_text("client_id,image\nB-7,1.png\n")
+    firefox.sign_in(server, server.admin_key)
+    firefox.open_view("Import")
+    firefox.choose_file(tmp_path / "staff.csv")
+    firefox.choose_file(tmp_path / "1.png", index=3)
+    for text in ("Preview changes", "Apply changes", "View clients", "B-7", "Edit…"):
+        firefox.click_text(text)
+    firefox.find_field("Name").send_keys("Zoë", Keys.ENTER)
+    firefox.expect_text("Zoë")
+    firefox.find_element("//div[@class='crop']//canvas")
+    firefox.open_view("Keys")
+    firefox.find_field("Name").send_keys("firefox-door", Keys.ENTER)
+    firefox.expect_text("Key created")
 
 
 @pytest.mark.parametrize("scope", ["identify", "verify"])

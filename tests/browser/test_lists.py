@@ -1,12 +1,12 @@
 """The lists of clients and attempts: filters, paging and the URL."""
 
+import csv
 import sqlite3
 import uuid
 from contextlib import closing
 from datetime import datetime, timedelta
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
 
 from tests.browser.console import Console
@@ -37,6 +37,7 @@ def test_clients_are_paged_and_searched(console, server, alice):
     expect(summary).to_have_text("Loading…")
     page.unroute("**/v1/clients?*")
     expect(shown_ids).to_have_text(client_ids[10:20])
+    expect(summary).to_have_text("1–10 of 10 clients")
     console.click_link("B-012")
     page.go_back()
     expect(page.get_by_role("searchbox")).to_have_value("B-01")
@@ -66,6 +67,43 @@ def test_attempts_are_filtered_and_plotted(console, locked_server, alice):
     expect(console.rows).to_have_count(6)
     console.open_view("Attempts")
     expect(page.get_by_role("textbox", name="Client")).to_be_empty()
+
+
+def read_column(path, name):
+    with path.open(encoding="utf-8-sig") as file:
+        return [row[name] for row in csv.DictReader(file)]
+
+
+def test_lists_filter_by_name_and_group(console, locked_server, bob):
+    page, fields = console.page, {"display_name": "José Núñez", "groups": ["north"]}
+    locked_server.enroll_client("bob", bob[:1]).raise_for_status()
+    locked_server.client.patch("/v1/clients/bob", json=fields).raise_for_status()
+    for _ in range(101):
+        locked_server.verify_claim("bob", bob[0]).raise_for_status()
+    console.sign_in(locked_server)
+    console.open_view("Clients")
+    page.get_by_role("combobox", name="Group").select_option("north")
+    page.reload()
+    expect(console.rows).to_have_text(["bobEnabledJosé Núñeznorth 1"])
+    assert read_column(console.download_file("Download CSV"), "client_id") == ["bob"]
+
+    console.open_view("Attempts")
+    page.get_by_role("textbox", name="Client").fill("nunez")
+    page.get_by_role("combobox", name="Action").select_option("verify")
+    expect(page.locator(".pager [role=status]")).to_have_text("1–100 of 101 attempts")
+    expect(console.rows.first).to_contain_text("José Núñez")
+    assert read_column(console.download_file("Download CSV"), "client_id") == ["bob"] * 101
+    page.get_by_role("textbox", name="Client").fill("lic")
+    expect(console.rows).to_have_count(5)
+    page.get_by_role("combobox", name="Group").select_option("north")
+    expect(page.get_by_text("No attempt found")).to_be_visible()
+
+
+def test_clients_filter_shows_who_is_locked(console, locked_server, bob):
+    locked_server.enroll_client("bob", bob[:1]).raise_for_status()
+    console.sign_in(locked_server)
+    console.page.goto(f"{locked_server.url}/#clients?status=locked")
+    expect(console.rows.get_by_role("link")).to_have_text(["alice"])
 
 
 def test_invalid_time_range_is_explained(console, server):
@@ -114,13 +152,3 @@ def test_log_spans_a_daylight_saving_change(browser, tmp_path, alice):
             page.get_by_label(name).fill("01:30")
         expect(shown_times).to_have_text([f"25 Oct 2026, {time}" for time in expected_times[1:3]])
     assert console.faults == []
-
-
-@pytest.mark.parametrize("name", ["Action", "Outcome"])
-def test_filters_offer_every_value(console, server, name):
-    schemas = server.client.get("/openapi.json").json()["components"]["schemas"]
-    console.sign_in(server)
-    console.open_view("Attempts")
-    select = console.page.get_by_role("combobox", name=name)
-    values = select.evaluate("(select) => [...select].map((option) => option.value)")
-    assert set(values) == {"", *schemas[name]["enum"]}

@@ -29,7 +29,8 @@ def test_view_says_whether_the_target_holds(console, server, orl_faces):
 
 
 def test_error_rates_and_an_upgrade_are_shown(console, server):
-    state = server.client.get("/v1/model").json() | {"upgrade_available": True}
+    upgrade = {"upgrade_available": True, "upgrade_command": "faceverify switch-model default"}
+    state = server.client.get("/v1/model").json() | upgrade
     state["model"]["error_rates"] = [
         {"dataset": "ORL", "protocol": "enroll", "reference_count": 3, "far": 0.0004, "frr": 0},
         {"dataset": "LFW", "protocol": "pairs", "eer": 0.0525},

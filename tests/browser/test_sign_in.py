@@ -36,6 +36,8 @@ def test_revoked_key_signs_out_and_stops_the_camera(console, server):
     [
         ("enroll", ["Enroll", "Model"]),
         ("manage", ["Clients", "Attempts", "Model"]),
+        ("read", ["Clients", "Attempts", "Model"]),
+        ("enroll,manage", ["Enroll", "Clients", "Import", "Attempts", "Model"]),
         ("enroll,verify", ["Enroll", "Verify", "Compare", "Model"]),
     ],
 )

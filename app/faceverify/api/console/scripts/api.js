@@ -1,6 +1,7 @@
-// The public HTTP API. Paths are relative to the page, so they hold under any root path.
+// The routes of the public HTTP API.
 
-import { isAbortError, ProblemError } from "./errors.js";
+import { ProblemError } from "./errors.js";
+import { sendRequest } from "./request.js";
 
 const READ_TIMEOUT_MS = 15_000;
 
@@ -20,78 +21,91 @@ export class Api {
   listClients = (query, signal) => this.#sendRequest("GET", "clients", { query, signal });
   listAttempts = (query, signal) => this.#sendRequest("GET", "attempts", { query, signal });
   getClient = (clientId, signal) => this.#sendRequest("GET", getClientPath(clientId), { signal });
-  deleteClient = (clientId) => this.#sendRequest("DELETE", getClientPath(clientId));
+  listGroups = (signal) => this.#sendRequest("GET", "groups", { signal });
+  updateClient = (clientId, json) => this.#sendRequest("PATCH", getClientPath(clientId), { json });
+  deleteClient = (clientId, query) =>
+    this.#sendRequest("DELETE", getClientPath(clientId), { query });
   unlockClient = (clientId) => this.#sendRequest("POST", `${getClientPath(clientId)}/unlock`);
+  deleteImage = (clientId, imageId) => this.#sendRequest("DELETE", getImagePath(clientId, imageId));
 
   createSession = (json, signal) => this.#sendRequest("POST", "sessions", { json, signal });
   getSession = (sessionId, signal) => this.#sendRequest("GET", `sessions/${sessionId}`, { signal });
 
-  deleteImage(clientId, imageId) {
-    const path = `${getClientPath(clientId)}/images/${encodeURIComponent(imageId)}`;
-    return this.#sendRequest("DELETE", path);
+  exportClients = (filters) => this.#downloadFile("clients", { ...filters, format: "csv" });
+  exportAttempts = (filters) => this.#downloadFile("attempts", { ...filters, format: "csv" });
+  exportClient = (clientId) => this.#downloadFile(`${getClientPath(clientId)}/export`);
+
+  /** Resolves to the values of an enumeration in the OpenAPI document, such as `Outcome`. */
+  async listValues(schemaName, signal) {
+    const { components } = await this.#sendRequest("GET", "../openapi.json", { signal });
+    return components.schemas[schemaName].enum;
+  }
+
+  listKeys = (signal) => this.#sendRequest("GET", "keys", { signal });
+  createKey = (json) => this.#sendRequest("POST", "keys", { json });
+  revokeKey = (name) => this.#sendRequest("DELETE", `keys/${encodeURIComponent(name)}`);
+
+  getCrop(clientId, imageId, signal) {
+    return this.#sendRequest("GET", getImagePath(clientId, imageId), { signal });
   }
 
   enrollClient(clientId, images, query) {
-    const files = images.map((image) => ["images", image]);
-    return this.#sendRequest("POST", `${getClientPath(clientId)}/enroll`, { files, query });
+    const form = createImageParts("images", ...images);
+    return this.#sendRequest("POST", `${getClientPath(clientId)}/enroll`, { form, query });
   }
 
   verifyClaim(clientId, image) {
-    const files = [["image", image]];
-    return this.#sendRequest("POST", `${getClientPath(clientId)}/verify`, { files });
+    const form = createImageParts("image", image);
+    return this.#sendRequest("POST", `${getClientPath(clientId)}/verify`, { form });
   }
 
   identifyFace(image) {
-    return this.#sendRequest("POST", "identify", { files: [["image", image]] });
+    return this.#sendRequest("POST", "identify", { form: createImageParts("image", image) });
   }
 
   compareImages(sourceImage, targetImage) {
-    const files = Object.entries({ source_image: sourceImage, target_image: targetImage });
-    return this.#sendRequest("POST", "compare", { files });
+    const form = [
+      ...createImageParts("source_image", sourceImage),
+      ...createImageParts("target_image", targetImage),
+    ];
+    return this.#sendRequest("POST", "compare", { form });
   }
 
   detectFaces(image, signal) {
-    return this.#sendRequest("POST", "detect", { files: [["image", image]], signal });
+    return this.#sendRequest("POST", "detect", { form: createImageParts("image", image), signal });
   }
 
-  async #sendRequest(method, path, { query = {}, files, json, signal } = {}) {
-    const url = new URL(`v1/${path}`, document.baseURI);
-    url.search = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-    const body = files ? new FormData() : json && createJsonBody(json);
-    for (const [name, file] of files ?? []) body.append(name, file, "image");
+  readTable(table, paths, query) {
+    const form = Object.entries({ table, paths: JSON.stringify(paths) });
+    return this.#sendRequest("POST", "import/table", { form, query });
+  }
+
+  importClients(records, images, query) {
+    const form = [["records", JSON.stringify(records)], ...createImageParts("images", ...images)];
+    return this.#sendRequest("POST", "import/clients", { form, query });
+  }
+
+  syncClients(clientIds, query) {
+    return this.#sendRequest("POST", "import/sync", { json: { client_ids: clientIds }, query });
+  }
+
+  /** Has no timeout, since an export may stream a million rows. */
+  #downloadFile(path, query) {
+    return this.#sendRequest("GET", path, { query, timeoutMs: null });
+  }
+
+  #sendRequest(method, path, options) {
     const timeoutMs = Math.min(this.timeoutMs, method === "GET" ? READ_TIMEOUT_MS : Infinity);
-    const response = await fetch(url, {
-      method,
-      body,
-      headers: { Authorization: `Bearer ${this.#key}` },
-      cache: "no-store",
-      signal: AbortSignal.any([AbortSignal.timeout(timeoutMs), signal].filter(Boolean)),
-    }).catch((error) => {
-      if (isAbortError(error)) throw error;
-      throw new ProblemError(
-        "network_error",
-        "The request got no response. Check that the service is running, then try again.",
-      );
+    return sendRequest(this.#key, method, path, { timeoutMs, ...options }).catch((error) => {
+      if (error.code === "unauthorized") this.#onUnauthorized(error);
+      throw error;
     });
-    if (response.ok) return response.status === 204 ? null : response.json();
-    const error = await readProblem(response);
-    if (response.status === 401) this.#onUnauthorized(error);
-    throw error;
   }
 }
 
-function createJsonBody(json) {
-  return new Blob([JSON.stringify(json)], { type: "application/json" });
-}
-
-async function readProblem(response) {
-  if (!response.headers.get("Content-Type")?.startsWith("application/problem+json")) {
-    const detail = `A proxy or another server answered with HTTP status ${response.status}.`;
-    return new ProblemError("network_error", detail);
-  }
-  const { code, detail, ...members } = await response.json();
-  const retryAfterSeconds = Number(response.headers.get("Retry-After"));
-  return new ProblemError(code, detail, { retryAfterSeconds, members });
+/** Omits the files' names, which may name a person. */
+function createImageParts(fieldName, ...images) {
+  return images.map((image) => [fieldName, image, "image"]);
 }
 
 /** Throws for an id that would select another route, and so never reach the API's own check. */
@@ -107,4 +121,8 @@ export function validateClientId(clientId) {
 function getClientPath(clientId) {
   validateClientId(clientId);
   return `clients/${encodeURIComponent(clientId)}`;
+}
+
+function getImagePath(clientId, imageId) {
+  return `${getClientPath(clientId)}/images/${encodeURIComponent(imageId)}`;
 }

@@ -8,6 +8,8 @@ const UNAVAILABLE = { title: "Temporarily unavailable", message: "Please try aga
 // Each is `[title, for an operator, for the person at a kiosk]`. Without the second, an operator
 // gets the `detail`. Without the third, a kiosk reports only that it is unavailable.
 const MESSAGES = {
+  ambiguous_date: ["The dates are ambiguous", "Under Dates, choose which part comes first."],
+  ambiguous_sheet: ["The workbook has several sheets", "Under Sheet, choose the one to import."],
   camera_unavailable: ["The camera is unavailable", null, ASK_STAFF],
   client_locked: [
     "This id is locked",
@@ -15,6 +17,7 @@ const MESSAGES = {
     "Too many attempts failed. Wait, or ask a member of staff.",
   ],
   client_not_found: ["No such client", "Nobody is enrolled under this id. Check its spelling."],
+  confirmation_required: ["The clients have changed", "Preview the import again."],
   duplicate_face: ["This face is already enrolled", "It belongs to another client."],
   expired: ["The time is up", "Try again.", "Try again, and follow the prompts."],
   face_mismatch: [
@@ -36,6 +39,9 @@ const MESSAGES = {
     "It is damaged, or in another format than JPEG, PNG, HEIC, WebP, AVIF, TIFF, BMP, GIF or PNM.",
   ],
   invalid_key: ["The key was not accepted"],
+  invalid_request: ["Check the input"],
+  invalid_table: ["The spreadsheet cannot be read"],
+  key_not_found: ["No such key", "It has already been revoked."],
   last_reference: ["This is the last reference", "Add another first, or delete the client."],
   liveness_failed: [
     "The head turns were not recognized",
@@ -48,6 +54,7 @@ const MESSAGES = {
     "Use a sharp, evenly lit image of the uncovered face, from the front.",
     "Uncover your face, come closer, and hold still.",
   ],
+  missing_column: ["A column is missing", "Under Id column, choose the column of the ids."],
   multiple_faces: [
     "More than one face",
     "Only one person may be in the image.",

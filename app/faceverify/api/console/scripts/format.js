@@ -28,6 +28,10 @@ export function formatTime(isoTime) {
   return timeFormat.format(new Date(isoTime));
 }
 
+export function formatJsonValue(value) {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
 /** Turns an API name such as `client_locked` into "Client locked". */
 export function formatName(name) {
   return name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");

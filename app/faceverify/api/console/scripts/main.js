@@ -34,6 +34,7 @@ async function signIn(key) {
   isSignedIn = true;
   sessionStorage.setItem(STORAGE_NAME, key);
   const scopes = new Set(scopeNames);
+  if (scopes.has("manage")) scopes.add("read");
   const render = scopes.isSubsetOf(KIOSK_SCOPES) ? renderKiosk : renderShell;
   const { signal } = controller;
   const isAligned = modelState.model.aligned;

@@ -11,6 +11,8 @@ import { renderClients } from "./views/clients.js";
 import { renderCompare } from "./views/compare.js";
 import { renderEnroll } from "./views/enroll.js";
 import { renderIdentify } from "./views/identify.js";
+import { renderImport } from "./views/import.js";
+import { renderKeys } from "./views/keys.js";
 import { renderModel } from "./views/model.js";
 import { renderVerify } from "./views/verify.js";
 
@@ -19,39 +21,51 @@ const { a, div, h1, header, main, nav, p, span, strong } = html;
 const VIEWS = [
   {
     name: "enroll",
-    scope: "enroll",
+    scopes: ["enroll"],
     render: renderEnroll,
     summary: "Store a person’s face under a client id.",
   },
   {
     name: "verify",
-    scope: "verify",
+    scopes: ["verify"],
     render: renderVerify,
     summary: "Check a face against one client.",
   },
   {
     name: "identify",
-    scope: "identify",
+    scopes: ["identify"],
     render: renderIdentify,
     summary: "Search all clients for a face.",
   },
   {
     name: "compare",
-    scope: "verify",
+    scopes: ["verify"],
     render: renderCompare,
     summary: "Check whether two images show the same person. Nothing is stored.",
   },
   {
     name: "clients",
-    scope: "manage",
+    scopes: ["read"],
     render: renderClients,
     summary: "The people who are enrolled.",
   },
   {
+    name: "import",
+    scopes: ["enroll", "manage"],
+    render: renderImport,
+    summary: "Enroll and update people from a spreadsheet. Running it again is safe.",
+  },
+  {
     name: "attempts",
-    scope: "manage",
+    scopes: ["read"],
     render: renderAttempts,
     summary: "Every claim and every change, newest first. The log holds no images.",
+  },
+  {
+    name: "keys",
+    needsAdminKey: true,
+    render: renderKeys,
+    summary: "What each door and program may do.",
   },
   {
     name: "model",
@@ -61,7 +75,9 @@ const VIEWS = [
 ];
 
 export function renderShell(context) {
-  const views = VIEWS.filter(({ scope }) => !scope || context.scopes.has(scope));
+  const views = VIEWS.filter(({ scopes = [], needsAdminKey }) =>
+    needsAdminKey ? context.keyState.is_admin : scopes.every((scope) => context.scopes.has(scope)),
+  );
   const links = views.map(({ name }) =>
     a({ href: formatViewUrl(name) }, renderIcon(name), span(formatName(name))),
   );
@@ -119,7 +135,7 @@ export function renderShell(context) {
       div(
         { class: "account" },
         a({ href: "docs", target: "_blank" }, "API reference"),
-        span({ class: "key-name" }, renderIcon("key"), strong(context.keyName)),
+        span({ class: "key-name" }, renderIcon("keys"), strong(context.keyName)),
         renderButton("Sign out", { class: "quiet", onclick: () => context.signOut() }),
       ),
     ),

@@ -5,7 +5,7 @@ import { html } from "../dom.js";
 import { formatName, formatViewUrl } from "../format.js";
 import { renderIcon } from "./icons.js";
 
-const { a, bdi, button, div, h2, img, input, label, option, section, select, span } = html;
+const { a, bdi, button, div, h2, img, input, label, option, section, select, small, span } = html;
 
 export function renderBrand() {
   return div({ class: "brand" }, img({ src: "icon.svg", alt: "" }), "faceverify");
@@ -23,14 +23,31 @@ export function renderViewLink(text, viewName, clientId, style = "") {
   return a({ class: `button ${style}`, href: formatViewUrl(viewName, clientId) }, text);
 }
 
-export function renderField(text, control) {
-  return label({ class: "field" }, span(text), control);
+export function renderField(text, control, hint) {
+  return label({ class: "field" }, span(text), control, hint && small(hint));
 }
 
-/** Returns a filter that offers "Any" and each of `values`. */
-export function renderFilterSelect(name, values) {
-  const options = values.map((value) => option({ value }, formatName(value)));
-  return select({ name }, option({ value: "" }, "Any"), options);
+export function renderCheckbox(text, checkbox, hint) {
+  return label({ class: "checkbox" }, checkbox, span(text), small(hint));
+}
+
+/**
+ * Returns the filter for the URL parameter `name`. It offers "Any", and `values`, which may be a
+ * promise. The URL's own value is there at once, and also if that promise fails.
+ */
+export function renderFilterSelect({ parameters }, name, values, formatValue = formatName) {
+  const urlValues = parameters.get(name) ? [parameters.get(name)] : [];
+  const element = select({ name });
+  function showOptions(loadedValues) {
+    const { value: selectedValue } = element;
+    const options = [...new Set([...loadedValues, ...urlValues])].map((value) =>
+      option({ value, selected: value === selectedValue }, formatValue(value)),
+    );
+    element.replaceChildren(option({ value: "" }, "Any"), ...options);
+  }
+  showOptions([]);
+  Promise.resolve(values).then(showOptions, () => {});
+  return element;
 }
 
 export function renderCard(title, ...children) {
@@ -44,6 +61,10 @@ export function renderBadge(text, tone = "") {
 /** Isolates the id, so that its direction marks cannot reorder the text around it. */
 export function renderClientId(clientId) {
   return bdi({ class: "client-id" }, clientId);
+}
+
+export function renderName(displayName) {
+  return displayName ? bdi({ class: "display-name" }, displayName) : null;
 }
 
 export function renderClientLink(clientId) {

@@ -4,18 +4,19 @@ import { html } from "../dom.js";
 import { renderButton } from "./controls.js";
 import { renderIcon } from "./icons.js";
 
-export function renderFileButton(text, onFiles, { multiple = false } = {}) {
+/** `attributes` are those of the file input. */
+export function renderFileButton(text, onFiles, { icon = "image", ...attributes } = {}) {
   const input = html.input({
     type: "file",
     accept: "image/*,.heic,.heif,.pgm,.ppm",
-    multiple,
     hidden: true,
+    ...attributes,
     onchange() {
       if (input.files.length) onFiles([...input.files]);
       input.value = "";
     },
   });
-  return [renderButton(text, { icon: "image", onclick: () => input.click() }), input];
+  return [renderButton(text, { icon, onclick: () => input.click() }), input];
 }
 
 export function addDropTarget(element, onFiles) {
@@ -29,8 +30,7 @@ export function addDropTarget(element, onFiles) {
 }
 
 /** Shows `image` at `width` pixels, or an icon for a format that the browser cannot decode. */
-export function renderPreview(image, width) {
-  const label = image.name ?? "Camera frame";
+export function renderPreview(image, width, label = image.name ?? "Camera frame") {
   const element = html.div({ class: "preview", role: "img", "aria-label": label });
   // A canvas needs no blob: URL, which the Content-Security-Policy would have to allow.
   createImageBitmap(image, { resizeWidth: width, resizeQuality: "medium" }).then(

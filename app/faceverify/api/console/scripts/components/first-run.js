@@ -10,12 +10,17 @@ const STEPS = [
   {
     viewName: "enroll",
     title: "Enroll yourself",
-    text: "Nobody is enrolled yet. Enter any id, such as your name, and enroll with the camera.",
+    text: "Nobody is enrolled yet. Enter any id, such as your name, press Enroll and follow the camera’s prompts.",
   },
   {
     viewName: "verify",
     title: "Verify",
     text: "Verify your face under that id. Then let someone else try the same id.",
+  },
+  {
+    viewName: "keys",
+    title: "Set up a door",
+    text: "Create a key below, and sign in with it on the door’s device. It opens a kiosk.",
   },
 ];
 

@@ -11,12 +11,12 @@ const { div, span } = html;
 const FILTER_DELAY_MS = 200;
 
 /**
- * Returns `{elements, reload}`. Each named control in `fields` is a parameter of the view's URL.
- * `loadPage({cursor, limit}, signal)` resolves to `{rows, matchCount, nextCursor}` and whatever
- * else `renderPage(page)` needs.
+ * Returns the view's elements. Each named control in `fields` is a parameter of the view's URL.
+ * `loadPage({cursor, limit}, signal)` resolves to the API's page with its `rows`, which
+ * `renderPage(page)` shows. `output` belongs to the `actions`.
  */
-export function createPagedList(context, options) {
-  const { noun, pageSize, fields, actions, loadPage, renderPage } = options;
+export function renderPagedList(context, options) {
+  const { noun, pageSize, fields, actions, output, loadPage, renderPage } = options;
   const form = renderForm({ class: `filters ${noun}-filters`, role: "search" }, () => {}, fields);
   const controls = [...form.elements].filter(({ name }) => name);
   const pagers = ["top", "bottom"].map(createPager);
@@ -107,7 +107,7 @@ export function createPagedList(context, options) {
   }
 
   function showRange(page) {
-    nextCursor = page?.nextCursor;
+    nextCursor = page?.next_cursor;
     const text = page?.rows.length ? formatRange(page, cursors.length * pageSize, noun) : "";
     for (const { element, summary, previous, next } of pagers) {
       // Screen readers announce every assignment, even of the same text.
@@ -120,12 +120,12 @@ export function createPagedList(context, options) {
   }
 
   const heading = div({ class: "list-heading" }, actions, pagers[0].element);
-  return { elements: [form, heading, loader.element, pagers[1].element], reload: loader.reload };
+  return [form, heading, output.element, loader.element, pagers[1].element];
 }
 
-function formatRange({ rows, matchCount, nextCursor }, offset, noun) {
+function formatRange({ rows, match_count: matchCount, next_cursor: nextCursor }, offset, noun) {
   // Rows that were added or deleted on earlier pages shift the offset, but not the list's end.
-  const end = nextCursor || !matchCount ? offset + rows.length : matchCount;
+  const end = nextCursor ? offset + rows.length : matchCount;
   const range = `${formatNumber(end - rows.length + 1)}–${formatNumber(end)}`;
-  return matchCount ? `${range} of ${formatCount(matchCount, noun)}` : range;
+  return `${range} of ${formatCount(matchCount, noun)}`;
 }

@@ -38,6 +38,8 @@ export function renderProperties(entries) {
 export function renderStatistics(entries) {
   return dl(
     { class: "statistics" },
-    entries.filter(Boolean).map(([name, value, note]) => div(dt(name), dd(value), dd(note))),
+    entries
+      .filter(Boolean)
+      .map(([name, value, note]) => div(dt(name), dd(value), note && dd(note))),
   );
 }

@@ -3,20 +3,33 @@
 import {
   renderBadge,
   renderButton,
+  renderCard,
   renderClientId,
+  renderName,
   renderViewLink,
 } from "../components/controls.js";
 import { confirmAction } from "../components/dialog.js";
+import { renderDownloadButton } from "../components/download.js";
 import { createLoader } from "../components/loader.js";
 import { renderActions, renderNotice } from "../components/notices.js";
 import { TaskOutput } from "../components/output.js";
-import { renderQuality } from "../components/reference-list.js";
-import { renderStatistics, renderTable } from "../components/tables.js";
+import { renderGroups } from "../components/site-fields.js";
+import { renderProperties, renderStatistics } from "../components/tables.js";
 import { html } from "../dom.js";
-import { formatCount, formatScore, formatTime, formatViewUrl } from "../format.js";
+import {
+  formatCount,
+  formatJsonValue,
+  formatName,
+  formatScore,
+  formatTime,
+  formatViewUrl,
+} from "../format.js";
+import { editClient } from "./client-editor.js";
+import { createReferenceTable } from "./client-references.js";
 
-const { a, code, div, h2 } = html;
+const { a, div, h2, p } = html;
 
+const STATUS_TONES = { enabled: "success", disabled: "", expired: "warning", locked: "failure" };
 const THRESHOLD_SOURCES = {
   trained: "From the model’s training images of this client",
   cohort: "From the most similar faces in the model’s cohort",
@@ -24,29 +37,22 @@ const THRESHOLD_SOURCES = {
   deployment: "From the most similar clients enrolled here",
 };
 
-function isLocked(client) {
-  return Boolean(client.locked_until);
-}
-
-export function renderClientStatus(client) {
-  if (isLocked(client)) return renderBadge("Locked", "failure");
-  const failureCount = client.failed_attempt_count;
-  return failureCount
+export function renderClientStatus({ status, failed_attempt_count: failureCount }) {
+  return status === "enabled" && failureCount
     ? renderBadge(formatCount(failureCount, "failed claim"), "warning")
-    : renderBadge("Active", "success");
+    : renderBadge(formatName(status), STATUS_TONES[status]);
 }
 
-export function renderClient({ api, scopes, signal, clientId }) {
+export function renderClient(context) {
+  const { api, scopes, signal, clientId } = context;
   const output = new TaskOutput();
-  const loader = createLoader(
-    signal,
-    (loadSignal) => api.getClient(clientId, loadSignal),
-    renderDetails,
-  );
+  const renderReferences = createReferenceTable(context, changeClient);
+  const loadClient = (loadSignal) => api.getClient(clientId, loadSignal);
+  const loader = createLoader(signal, loadClient, renderDetails);
 
   /** Reloads after a failure too, whose cause may be a change by someone else. */
-  function changeClient(progressText, change, title, message) {
-    output.runTask(progressText, async () => {
+  function changeClient(change, title, message) {
+    output.runTask("Saving…", async () => {
       await change().finally(loader.reload);
       return renderNotice("success", title, message);
     });
@@ -54,62 +60,83 @@ export function renderClient({ api, scopes, signal, clientId }) {
 
   function unlockClient() {
     const message = "The count of failed claims is reset.";
-    changeClient("Unlocking…", () => api.unlockClient(clientId), "Unlocked", message);
+    changeClient(() => api.unlockClient(clientId), "Unlocked", message);
   }
 
-  async function removeReference(imageId) {
-    const message = "The reference is erased. This cannot be undone.";
-    const actions = [{ text: "Remove reference", style: "danger" }];
-    if (!(await confirmAction({ title: "Remove this reference?", message, actions, signal })))
-      return;
-    const change = () => api.deleteImage(clientId, imageId);
-    changeClient("Removing…", change, "Reference removed", "The other references still apply.");
+  function setEnabled(enabled) {
+    const message = enabled
+      ? "The client can be verified until any expiry date."
+      : "The client is never verified or matched. Nothing was erased.";
+    const change = () => api.updateClient(clientId, { enabled });
+    changeClient(change, enabled ? "Enabled" : "Disabled", message);
   }
 
-  async function deleteClient() {
-    const title = ["Delete ", renderClientId(clientId), "?"];
-    const message = "The client’s references and attempts are erased. This cannot be undone.";
-    const actions = [{ text: "Delete client", style: "danger" }];
-    if (!(await confirmAction({ title, message, actions, signal }))) return;
-    output.runTask("Deleting…", async () => {
-      await api.deleteClient(clientId);
+  async function eraseClient() {
+    const choice = await confirmAction({
+      title: ["Erase ", renderClientId(clientId), "?"],
+      message:
+        "The client’s face and fields are erased, which cannot be undone. Its attempts can " +
+        "stay in the log until they expire. To block someone for a while, disable them instead.",
+      actions: [
+        { text: "Erase, but keep attempts", value: "keep", style: "danger" },
+        { text: "Erase everything", value: "all", style: "danger" },
+      ],
+      signal,
+    });
+    if (!choice) return;
+    output.runTask("Erasing…", async () => {
+      await api.deleteClient(clientId, { keep_attempts: choice === "keep" });
       loader.element.remove();
       output.element.focus();
-      return renderNotice("success", "Deleted", [renderClientId(clientId), " was erased."]);
+      return renderNotice("success", "Erased", [renderClientId(clientId), " was erased."]);
     });
   }
 
-  function renderRemoveButton({ image_id: imageId }) {
-    return renderButton("Remove", {
-      class: "quiet",
-      "aria-label": `Remove reference ${imageId}`,
-      onclick: () => removeReference(imageId),
-    });
+  function renderManagement(client) {
+    async function openEditor() {
+      output.clear();
+      await editClient(context, client);
+      loader.reload();
+    }
+    return [
+      client.failed_attempt_count > 0 &&
+        renderButton("Unlock", { class: "primary", onclick: unlockClient }),
+      renderButton("Edit…", { onclick: openEditor }),
+      renderButton(client.enabled ? "Disable" : "Enable", {
+        onclick: () => setEnabled(!client.enabled),
+      }),
+      renderButton("Erase…", { class: "danger", onclick: eraseClient }),
+    ];
   }
 
   function renderDetails(client) {
-    const columns = [
-      { title: "Added", style: "time", render: (image) => formatTime(image.created_at) },
-      { title: "Image id", style: "secondary", render: (image) => code(image.image_id) },
-      { title: "Quality", render: (image) => renderQuality(image.quality_issues) },
-      // The service keeps the last reference; deleting the client removes it.
-      client.images.length > 1 && { title: "Action", style: "number", render: renderRemoveButton },
-    ];
+    const canManage = scopes.has("manage");
     return [
       div(
         { class: "list-heading" },
-        h2({ class: "client-heading" }, renderClientId(client.client_id)),
-        renderActions(
-          client.failed_attempt_count > 0 &&
-            renderButton("Unlock", { class: "primary", onclick: unlockClient }),
-          scopes.has("verify") && renderViewLink("Verify", "verify", clientId),
-          scopes.has("enroll") && renderViewLink("Add references", "enroll", clientId),
-          renderViewLink("View attempts", "attempts", clientId),
-          renderButton("Delete…", { class: "danger", onclick: deleteClient }),
+        div(
+          h2(
+            { class: "client-heading" },
+            renderName(client.display_name) ?? renderClientId(clientId),
+          ),
+          client.display_name && p({ class: "hint" }, renderClientId(clientId)),
         ),
+        renderActions(canManage && renderManagement(client)),
       ),
       renderSummary(client),
-      renderTable("References", columns.filter(Boolean), client.images),
+      renderFields(client),
+      renderReferences(client.images),
+      renderActions(
+        scopes.has("verify") && renderViewLink("Verify", "verify", clientId),
+        canManage && scopes.has("enroll") && renderViewLink("Add references", "enroll", clientId),
+        renderViewLink("View attempts", "attempts", clientId),
+        renderDownloadButton(
+          "Export data",
+          `${clientId}.zip`,
+          () => api.exportClient(clientId),
+          output,
+        ),
+      ),
     ];
   }
 
@@ -119,16 +146,25 @@ export function renderClient({ api, scopes, signal, clientId }) {
 
 function renderSummary(client) {
   const failures = `${formatCount(client.failed_attempt_count, "failed claim")} in a row`;
-  const source = client.threshold_source;
+  const lockEnd = client.locked_until && `Locked until ${formatTime(client.locked_until)}`;
   return renderStatistics([
-    isLocked(client)
-      ? ["Status", "Locked", `Until ${formatTime(client.locked_until)}, after ${failures}`]
-      : ["Status", "Active", failures],
+    ["Status", formatName(client.status), lockEnd ? `${lockEnd}, after ${failures}` : failures],
     ["References", client.images.length, `First enrolled ${formatTime(client.created_at)}`],
-    [
+    typeof client.threshold === "number" && [
       "Threshold",
-      formatScore(client.threshold) || "Needs the scores scope",
-      THRESHOLD_SOURCES[source],
+      formatScore(client.threshold),
+      THRESHOLD_SOURCES[client.threshold_source],
     ],
   ]);
+}
+
+function renderFields({ groups, expires_at: expiresAt, metadata }) {
+  return renderCard(
+    "Fields",
+    renderProperties([
+      ["Groups", groups.length ? renderGroups(groups) : "None"],
+      ["Expires", expiresAt ? formatTime(expiresAt) : "Never"],
+      ...Object.entries(metadata).map(([name, value]) => [name, formatJsonValue(value)]),
+    ]),
+  );
 }

@@ -1,49 +1,77 @@
 import {
   renderClientLink,
   renderField,
+  renderFilterSelect,
   renderIdInput,
+  renderName,
   renderViewLink,
 } from "../components/controls.js";
-import { renderEmptyState } from "../components/notices.js";
-import { createPagedList } from "../components/paged-list.js";
+import { renderDownloadButton } from "../components/download.js";
+import { renderActions, renderEmptyState } from "../components/notices.js";
+import { TaskOutput } from "../components/output.js";
+import { renderPagedList } from "../components/paged-list.js";
+import { renderGroupFilter, renderGroups } from "../components/site-fields.js";
 import { renderTable } from "../components/tables.js";
-import { html } from "../dom.js";
-import { formatTime } from "../format.js";
 import { renderClient, renderClientStatus } from "./client.js";
 
+const STATUSES = ["enabled", "disabled", "expired", "locked"];
 const COLUMNS = [
   { title: "Client id", style: "id", render: (client) => renderClientLink(client.client_id) },
   { title: "Status", render: renderClientStatus },
-  { title: "References", style: "number", render: (client) => client.reference_count },
-  { title: "Enrolled", style: "time secondary", render: (client) => formatTime(client.created_at) },
+  { title: "Name", style: "id", render: (client) => renderName(client.display_name) },
+  { title: "Groups", style: "wrapped", render: (client) => renderGroups(client.groups) },
+  { title: "References", style: "number secondary", render: (client) => client.reference_count },
 ];
 
 export function renderClients(context) {
   if (context.clientId) return renderClient(context);
+  const { api, scopes } = context;
   const searchInput = renderIdInput({ type: "search", name: "search" });
-  return createPagedList(context, {
+  const groupSelect = renderGroupFilter(context);
+  const statusSelect = renderFilterSelect(context, "status", STATUSES);
+  const output = new TaskOutput();
+  const canImport = scopes.has("enroll") && scopes.has("manage");
+
+  function getFilters() {
+    const search = searchInput.value.trim();
+    return { search, group: groupSelect.value, status: statusSelect.value };
+  }
+
+  return renderPagedList(context, {
     noun: "client",
     pageSize: 50,
-    fields: renderField("Search by id", searchInput),
+    fields: [
+      renderField("Id or name", searchInput),
+      renderField("Group", groupSelect),
+      renderField("Status", statusSelect),
+    ],
+    actions: renderActions(
+      canImport && renderViewLink("Import a spreadsheet", "import"),
+      renderDownloadButton(
+        "Download CSV",
+        "clients.csv",
+        () => api.exportClients(getFilters()),
+        output,
+      ),
+    ),
+    output,
     async loadPage(paging, signal) {
-      const search = searchInput.value.trim();
-      const page = await context.api.listClients({ search, ...paging }, signal);
-      const { clients: rows, client_count: clientCount, next_cursor: nextCursor } = page;
-      return { rows, clientCount, nextCursor, matchCount: search ? null : clientCount };
+      const page = await api.listClients({ ...getFilters(), ...paging }, signal);
+      return { ...page, rows: page.clients };
     },
-    renderPage: ({ rows, clientCount }) =>
-      rows.length
-        ? renderTable("Clients", COLUMNS, rows)
-        : renderEmptyList(clientCount, context.scopes),
-  }).elements;
+    renderPage: (page) =>
+      page.rows.length ? renderTable("Clients", COLUMNS, page.rows) : renderEmptyList(page, scopes),
+  });
 }
 
-function renderEmptyList(clientCount, scopes) {
-  if (clientCount) return renderEmptyState("identify", "No client found", "Try a shorter search.");
+function renderEmptyList({ client_count: clientCount }, scopes) {
+  if (clientCount) {
+    return renderEmptyState("identify", "No client found", "No client matches these filters.");
+  }
   return renderEmptyState(
     "clients",
     "No clients yet",
-    ["Enroll one here, or a directory of photos with ", html.code("faceverify import"), "."],
+    "People appear here once they are enrolled or imported.",
     scopes.has("enroll") && renderViewLink("Enroll the first client", "enroll", null, "primary"),
   );
 }

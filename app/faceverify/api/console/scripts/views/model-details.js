@@ -2,7 +2,14 @@
 
 import { renderProperties, renderTable } from "../components/tables.js";
 import { html } from "../dom.js";
-import { formatCount, formatName, formatNumber, formatRate, formatScore } from "../format.js";
+import {
+  formatCount,
+  formatJsonValue,
+  formatName,
+  formatNumber,
+  formatRate,
+  formatScore,
+} from "../format.js";
 
 const { code, details, div, p, summary } = html;
 
@@ -73,7 +80,7 @@ function formatMeasurement(name, value) {
 
 function formatValue(value) {
   if (value === null || value === undefined) return "–";
-  return typeof value === "string" ? value : JSON.stringify(value);
+  return formatJsonValue(value);
 }
 
 function renderIdentity(model) {

@@ -14,7 +14,7 @@ export function renderModel({ api, signal }) {
   function renderState(state) {
     return [
       renderSummary(state),
-      state.upgrade_available && renderUpgradeNotice(state.model),
+      state.upgrade_available && renderUpgradeNotice(state),
       renderTargetAssessment(state),
       renderCard("Terms of use", p(state.model.terms_of_use)),
       renderModelDetails(state),
@@ -25,10 +25,7 @@ export function renderModel({ api, signal }) {
 
 /** Returns the name of a shipped model, or null for one from `faceverify train`. */
 function getModelName(model) {
-  return model.trained_client_count > 0 ? null : getShippedModelName(model);
-}
-
-function getShippedModelName(model) {
+  if (model.trained_client_count > 0) return null;
   return model.features === "compact" ? "default" : model.features;
 }
 
@@ -41,12 +38,12 @@ function renderSummary({ model, target_far: targetFar, client_count: clientCount
   ]);
 }
 
-function renderUpgradeNotice(model) {
+function renderUpgradeNotice({ upgrade_command: command }) {
   return renderNotice(
     "warning",
     "A newer model is available",
     "To use it, run this on the service’s machine, and restart the service.",
-    code({ class: "command" }, `faceverify switch-model ${getShippedModelName(model)}`),
+    code({ class: "command" }, command),
   );
 }
 
