@@ -72,7 +72,7 @@ def test_failures_under_a_clock_that_was_ahead_lock_nothing(
     lock_client(service, key, impostor_image)
     advance_clock(-DAY_SECONDS)
     assert verify_claim(service, key, "alice", genuine_image).verified
-    [attempt] = list_attempts(service, ADMIN, outcome="verified").attempts
+    [attempt] = list_attempts(service, ADMIN, outcome=["verified"]).attempts
     assert attempt.created_at.timestamp() == pytest.approx(time.time(), abs=600)
 
 
