@@ -12,10 +12,11 @@ from faceverify.errors import (
     DuplicateFaceError,
     ForbiddenError,
 )
-from faceverify.service import clients, exports
+from faceverify.service import attempts, client_lists, clients, exports
 from faceverify.service.attempts import list_attempts
 from faceverify.service.client_lists import list_clients, list_groups
 from faceverify.service.clients import delete_client, get_client, update_client
+from faceverify.service.deployment import describe_model
 from faceverify.service.enrollment import enroll_client
 from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
@@ -130,6 +131,7 @@ def test_manager_acts_only_on_its_groups(service, people):
             function(service, manager, "bob", *arguments)
     assert list_ids(service, manager) == ["ann"]
     assert list_clients(service, manager).client_count == 1
+    assert describe_model(service, manager).client_count == 1
     assert (
         list_ids(service, manager, group="south")
         == list_outcomes(service, manager, client_id="bob")
@@ -156,3 +158,15 @@ def test_kept_attempts_stay_in_their_group_until_a_full_deletion(service, people
     assert list_outcomes(service, client_id="ann") == ["deleted"]
     with pytest.raises(ClientNotFoundError):
         delete_client(service, ADMIN, "ann")
+
+
+def test_csv_spans_pages(service, monkeypatch):
+    for module in (attempts, client_lists):
+        monkeypatch.setattr(module, "MAX_LIMIT", 1)
+    attempt_ids = [attempt.attempt_id for attempt in list_attempts(service, ADMIN).attempts]
+    for export, expected in (
+        (exports.export_clients, ["ann", "bob"]),
+        (exports.export_attempts, attempt_ids),
+    ):
+        lines = b"".join(export(service, ADMIN)).decode().splitlines()
+        assert [line.partition(",")[0] for line in lines[1:]] == expected

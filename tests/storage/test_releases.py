@@ -9,6 +9,7 @@ from faceverify.model.loading import load_model
 from faceverify.service.api_keys import authenticate_key
 from faceverify.service.attempts import list_attempts
 from faceverify.service.client_lists import list_clients
+from faceverify.service.clients import update_client
 from faceverify.service.identification import identify_face
 from faceverify.service.principal import ADMIN
 from faceverify.service.verification import verify_claim
@@ -36,6 +37,11 @@ def check_deployment(deployment, release, other_model_path):
         assert [result.verified, result.similarity] == pytest.approx(claim, abs=1e-3)
     candidates = identify_face(service, ADMIN, probe).candidates
     assert [candidate.client_id for candidate in candidates] == list(expected["claims"])
+    [client] = list_clients(service, ADMIN, search="zweite", status="enabled").clients
+    assert (client.display_name, client.groups, client.metadata) == (None, [], {})
+    assert (principal.groups, principal.expires_at) == ((), None)
+    update_client(service, ADMIN, "first", {"enabled": False})
+    assert not verify_claim(service, principal, "first", probe).verified
     # A switch reads every crop.
     assert "(4 references)" in deployment.run_command("switch-model", other_model_path).stdout
 

@@ -125,7 +125,12 @@ class Dispatcher:
         for event in reversed(events):
             future = self._executor.submit(self._deliver_event, event)
             self._deliveries[future] = event
-            future.add_done_callback(lambda _: self._service.outbox_signal.set())
+            future.add_done_callback(self._request_more_events)
+
+    def _request_more_events(self, _: object) -> None:
+        """Without a backlog, a result waits for the next cycle, which saves a transaction."""
+        if len(self._deliveries) >= CONNECTION_COUNT // 2:
+            self._service.outbox_signal.set()
 
     def _compute_retry_limit(self, free_count: int) -> int:
         """Leave half of the connections to new events, and only probe a failing receiver."""

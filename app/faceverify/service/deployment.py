@@ -7,6 +7,7 @@ from faceverify.model.loading import find_upgrade
 from faceverify.model.model import ModelDescription
 from faceverify.service.principal import Principal
 from faceverify.service.state import Service
+from faceverify.storage.client_records import ClientFilter, count_clients
 from faceverify.storage.deployment import update_deployment
 from faceverify.storage.readiness import simulate_claim
 
@@ -35,14 +36,15 @@ class ModelState:
 def describe_model(service: Service, principal: Principal) -> ModelState:
     with service.store.begin_snapshot() as transaction:
         state = service.gallery.load_rule(transaction).describe_deployment()
+        client_count = count_clients(transaction, ClientFilter(principal.groups))
     target_far, may_count = service.settings.target_far, principal.may_know_client_ids
-    sample_size = state.sample_size if may_count else None
+    sample_size = state.sample_size if may_count and not principal.groups else None
     upgrade_command = find_upgrade_command(service)
     return ModelState(
         service.model.describe(target_far),
         CalibrationState(state.active, sample_size, state.min_client_count),
         target_far,
-        transaction.deployment.client_count if may_count else None,
+        client_count if may_count else None,
         upgrade_command is not None,
         upgrade_command,
     )
