@@ -50,6 +50,11 @@ def test_invalid_patch_is_refused(server, body):
     assert_problem(response, 422, "invalid_request")
 
 
+def test_patch_without_a_json_type_names_the_header(server):
+    response = server.client.patch(ALICE, data={"enabled": "false"})
+    assert_problem(response, 422, "invalid_request", "Content-Type")
+
+
 def test_csv_has_every_filtered_row_as_text(server, keys, people):
     server.client.patch(ALICE, json={"display_name": "=1+1", "groups": ["a", "b"]})
     for _ in range(3):

@@ -125,6 +125,8 @@ def _describe_invalid_input(item: Mapping[str, Any]) -> str:
             return f"The {kind} {name!r} is unknown."
         case "missing":
             return f"{name} is missing."
+        case _ if isinstance(item["input"], bytes):
+            return "The body needs 'Content-Type: application/json'; with curl, use --json."
         case "json_invalid":
             return "The body is not valid JSON."
     return f"{name}={quote_input(str(item['input']))} is invalid: {item['msg']}."
