@@ -31,7 +31,8 @@ from tests.sessions import start_session
 def run_sessions(server: Server, name: str, actors: list[Callable[[], Actor]]) -> list[int]:
     """Return the frame count of each session that passes the challenge."""
     # A key each, since abandoned sessions count against a key's pending sessions.
-    key = server.create_key(name, "identify", "--max-failures-per-minute", "0")  # type: ignore[no-untyped-call]
+    body = {"name": name, "scopes": ["identify"], "max_failures_per_minute": 0}
+    key = server.client.post("/v1/keys", json=body).raise_for_status().json()["key"]
     frame_counts = []
     for create_actor in actors:
         session = start_session(server, "identify", key=key)
@@ -75,7 +76,7 @@ def measure_model(model: str, scenarios: Scenarios) -> dict[str, str]:
         cells["Seconds of video: median, 90th percentile, longest"] = ", ".join(
             f"{value:.1f}" for value in seconds
         )
-        cpu_times = compare_cpu_times(server, scenarios[VIDEO_ROW][::4])
+        cpu_times = compare_cpu_times(server, scenarios[VIDEO_ROW][::8])
     return cells | {"CPU time of a frame, and of a claim": cpu_times}
 
 

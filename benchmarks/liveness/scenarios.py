@@ -25,7 +25,9 @@ PRINT_COUNTS: dict[Medium, int] = {"flat print": 20, "screen": 20, "bent print":
 def create_head_scenarios(faces_directory: Path) -> Scenarios:
     heads = [read_stills(faces_directory, *recording) for recording in RECORDINGS]
     videos = list(map(interpolate_stills, heads))
-    tilted = [read_stills(faces_directory, *r, tilt) for r in RECORDINGS for tilt in (-15, 15)]
+    tilted = [
+        read_stills(faces_directory, *r, tilt) for r in RECORDINGS[1::2] for tilt in (-15, 15)
+    ]
     swings = [_record_turns(video, "LR") for video in videos]
     generator = np.random.default_rng(0)
     return {
@@ -34,7 +36,8 @@ def create_head_scenarios(faces_directory: Path) -> Scenarios:
         "The same, looking 15° up or down": [partial(follow_prompts, head) for head in tilted],
         "A print, and an impostor's own turns": [
             partial(follow_prompts, {**impostor, 0: victim[0]})
-            for victim, impostor in itertools.permutations(heads[::2], 2)
+            for index, victim in enumerate(heads)
+            for impostor in (heads[index - 2], heads[index - 4], heads[index - 6])
         ],
         "Three stills, swapped": [
             partial(follow_prompts, {pan: head[pan] for pan in (-30, 0, 30)}) for head in heads

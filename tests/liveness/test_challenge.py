@@ -16,7 +16,6 @@ PEOPLE = range(1, 16)
 @pytest.fixture(scope="module")
 def run_challenge(default_model):
     pose_reader = PoseReader()
-    threshold = default_model.calibration.get_min_threshold(liveness.CONTINUITY_FAR, 1)
 
     @cache
     def observe_frame(frame):
@@ -25,13 +24,15 @@ def run_challenge(default_model):
         except ImageError:
             return None
         pose, issues = pose_reader.read_pose(face)
-        create_template = cache(lambda: default_model.create_face_template(face))
-        return pose and Observation(pose, bool(issues), create_template)
+        create_probe = cache(lambda: default_model.create_face_probe(face))
+        return pose and Observation(pose, bool(issues), create_probe)
 
     def run(actor, turns="LRR"):
         challenge = Challenge(turns)
         while challenge.prompt and (frame := actor(challenge.prompt)):
-            challenge, _ = liveness.advance_challenge(challenge, observe_frame(frame), threshold)
+            challenge, _ = liveness.advance_challenge(
+                challenge, observe_frame(frame), default_model
+            )
         return challenge
 
     return run

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import StrEnum, auto
 
-from faceverify.arrays import FloatArray
-from faceverify.biometrics.acceptance import accept_claims
 from faceverify.decision.head_turn import (
     MIN_DISTINCT_PARALLAX,
     MIN_TURN_OFFSET,
@@ -17,6 +15,8 @@ from faceverify.decision.head_turn import (
     measure_turn,
 )
 from faceverify.imaging.head_pose import HeadPose, PoseView
+from faceverify.model.model import Model
+from faceverify.model.probe import Probe
 
 # Each has both directions and a repetition, so a video that swings from side to side fits none.
 # None begins another, so one recording fits one at most.
@@ -56,7 +56,7 @@ class Observation:
 
     pose: HeadPose
     has_quality_issues: bool
-    create_template: Callable[[], FloatArray]
+    create_probe: Callable[[], Probe]
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,8 +68,8 @@ class Challenge:
     """The side that the head must return from before the next turn, or 0."""
 
     front: PoseView | None = None
-    templates: tuple[FloatArray, ...] = ()
-    """Of the frontal frame, and then of the first frame that counted in the current turn."""
+    probes: tuple[Probe, ...] = ()
+    """Of the frontal frame, and of the current turn's frames that counted: three at most."""
 
     first_view: PoseView | None = None
     evidence: int = 0
@@ -105,7 +105,7 @@ def create_challenge() -> Challenge:
 
 
 def advance_challenge(
-    challenge: Challenge, observation: Observation | None, continuity_threshold: float
+    challenge: Challenge, observation: Observation | None, model: Model
 ) -> tuple[Challenge, bool]:
     """Return the state after one frame, and whether that frame may serve as a probe or reference.
 
@@ -113,9 +113,7 @@ def advance_challenge(
     """
     updated, is_reference = challenge, False
     if observation and challenge.front:
-        updated, is_reference = _judge_motion(
-            challenge, challenge.front, observation, continuity_threshold
-        )
+        updated, is_reference = _judge_motion(challenge, challenge.front, observation, model)
     elif observation:
         updated = _judge_front(challenge, observation)
         is_reference = updated.has_started
@@ -142,13 +140,13 @@ def _judge_front(challenge: Challenge, observation: Observation) -> Challenge:
     is_still = previous_offset is not None and abs(offset - previous_offset) <= MAX_FRONTAL_MOTION
     if is_suitable and is_still:
         front = observation.pose.create_view()
-        return replace(challenge, front=front, templates=(observation.create_template(),))
+        return replace(challenge, front=front, probes=(observation.create_probe(),))
     frame_count = challenge.frontal_frame_count + 1
     return replace(challenge, previous_offset=offset, frontal_frame_count=frame_count)
 
 
 def _judge_motion(
-    challenge: Challenge, front: PoseView, observation: Observation, threshold: float
+    challenge: Challenge, front: PoseView, observation: Observation, model: Model
 ) -> tuple[Challenge, bool]:
     pose = observation.pose
     sign = challenge.return_sign or (1 if challenge.turns[0] == "L" else -1)
@@ -166,8 +164,11 @@ def _judge_motion(
     if updated is None:
         return challenge, False
 
-    template = observation.create_template()
-    if accept_claims([other @ template for other in challenge.templates], threshold).any():
+    probe = observation.create_probe()
+    if any(
+        model.compare_templates(other.template, probe.template, CONTINUITY_FAR).verified
+        for other in challenge.probes
+    ):
         return updated, updated.turns == challenge.turns and challenge.first_view is None
     mismatch_count = challenge.mismatch_count + 1
     failure = ChallengeFailure.FACE_CHANGED if mismatch_count >= MAX_MISMATCH_COUNT else None
@@ -178,27 +179,21 @@ def _advance_turn(
     challenge: Challenge, front: PoseView, observation: Observation, sign: int
 ) -> Challenge | None:
     """Return the next state if the frame adds to the evidence of a turn."""
-    measures = measure_turn(front, observation.pose, sign)
+    pose = observation.pose
+    measures = measure_turn(front, pose, sign)
     if measures is None:
         return None
-    evidence = challenge.evidence | measures.evidence
-    if challenge.first_view is None:
-        templates = (*challenge.templates, observation.create_template())
-        return replace(
-            challenge,
-            templates=templates,
-            first_view=observation.pose.create_view(),
-            evidence=evidence,
-        )
-    if abs(observation.pose.measure_parallax(challenge.first_view)[0]) >= MIN_DISTINCT_PARALLAX:
+    first_view, evidence = challenge.first_view, challenge.evidence | measures.evidence
+    if first_view is None:
+        first_view = pose.create_view()
+    elif abs(pose.measure_parallax(first_view)[0]) >= MIN_DISTINCT_PARALLAX:
         evidence |= Evidence.SECOND_POSE
-    if evidence != ~Evidence(0):
-        return None if evidence == challenge.evidence else replace(challenge, evidence=evidence)
-    return replace(
-        challenge,
-        turns=challenge.turns[1:],
-        return_sign=sign,
-        templates=challenge.templates[:1],
-        first_view=None,
-        evidence=0,
-    )
+    if evidence == ~Evidence(0):
+        turns, probes = challenge.turns[1:], challenge.probes[:1]
+        return replace(
+            challenge, turns=turns, return_sign=sign, probes=probes, first_view=None, evidence=0
+        )
+    if challenge.first_view and evidence == challenge.evidence:
+        return None
+    probes = (*challenge.probes, observation.create_probe())
+    return replace(challenge, probes=probes, first_view=first_view, evidence=evidence)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from faceverify.decision.liveness import CONTINUITY_FAR, Observation, Prompt, advance_challenge
+from faceverify.decision.liveness import Observation, Prompt, advance_challenge
 from faceverify.errors import FaceTooSmallError, LowQualityError, MultipleFacesError, NoFaceError
 from faceverify.imaging.face import Box
 from faceverify.imaging.head_pose import HeadPose
@@ -57,13 +57,10 @@ def judge_frame(
     service: Service, state: SessionState, frame: Frame, enrolled_id: str | None
 ) -> SessionState:
     """Return the state after `frame`. `enrolled_id` is the client of an `enroll` session."""
-    threshold = service.model.calibration.get_min_threshold(CONTINUITY_FAR, 1)
     if frame.face and frame.pose:
-        observation = Observation(
-            frame.pose, bool(frame.quality_issues), lambda: frame.probe.template
-        )
+        observation = Observation(frame.pose, bool(frame.quality_issues), lambda: frame.probe)
         with suppress(LowQualityError):
-            challenge, is_candidate = advance_challenge(state.challenge, observation, threshold)
+            challenge, is_candidate = advance_challenge(state.challenge, observation, service.model)
             prompt, candidates = state.challenge.prompt, state.candidates
             if is_candidate and (enrolled_id or prompt is Prompt.FACE_CAMERA):
                 reference = None
@@ -77,4 +74,4 @@ def judge_frame(
                     REFERENCE_COUNT if enrolled_id else 1,
                 )
             return replace(state, challenge=challenge, candidates=candidates)
-    return replace(state, challenge=advance_challenge(state.challenge, None, threshold)[0])
+    return replace(state, challenge=advance_challenge(state.challenge, None, service.model)[0])
