@@ -63,7 +63,7 @@ def test_owner_signs_in_and_someone_with_the_password_does_not(page, faces_direc
         sign_in(page, "alice")
         expect(page.get_by_role("heading")).to_have_text("Welcome, alice")
         page.get_by_role("button", name="Sign out").click()
-    show_head(page, read_stills(faces_directory, 7))
+    show_head(page, read_stills(faces_directory, 10))
     sign_in(page, "alice")
     expect(page.get_by_role("alert")).to_have_text("The face check did not succeed.")
 

@@ -16,7 +16,7 @@ def test_enroll_and_verify_with_head_turns(console, server, faces_directory):
     console.click_link("Verify now")
     console.click_button("Verify")
     console.expect_result("Verified", "Similarity")
-    show_head(console.page, read_stills(faces_directory, 7))
+    show_head(console.page, read_stills(faces_directory, 10))
     console.click_button("Verify")
     console.expect_result("Not verified")
     show_head(console.page, head, wrong_direction=True)

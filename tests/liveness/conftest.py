@@ -15,7 +15,7 @@ def alice(faces_directory):
 
 @pytest.fixture(scope="session")
 def bob(faces_directory):
-    return read_stills(faces_directory, 7)
+    return read_stills(faces_directory, 10)
 
 
 @pytest.fixture(scope="session")
