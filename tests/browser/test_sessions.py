@@ -11,7 +11,7 @@ def test_enroll_and_verify_with_head_turns(console, server, faces_directory):
     head = read_stills(faces_directory, 2)
     show_head(console.page, head)
     console.submit_id("alice", "Enroll")
-    console.expect_result("Enrolled", "best frames")
+    console.expect_result("Enrolled", "Stored 3 new references. The total is 3.")
     assert len(server.client.get("/v1/clients/alice").json()["images"]) == 3
     console.click_link("Verify now")
     console.click_button("Verify")

@@ -1,5 +1,6 @@
 // The words for an error, by its `code`. The API's `detail` is written for programmers.
 
+import { getInstruction } from "./camera/guidance.js";
 import { formatName } from "./format.js";
 
 const ASK_STAFF = "Please ask a member of staff.";
@@ -90,6 +91,8 @@ export function describeError(error, isPublic = false) {
   // The `code` of a DOMException is a number.
   const code = typeof error.code === "string" ? error.code : "unexpected_error";
   const [title = formatName(code), operatorMessage, publicMessage] = MESSAGES[code] ?? [];
+  const instruction = getInstruction(error.members?.quality_issues ?? []);
+  if (instruction) return { title, message: `${instruction}, and try again.` };
   if (isPublic) return publicMessage ? { title, message: publicMessage } : UNAVAILABLE;
   return { title, message: operatorMessage ?? error.message.replace(/^images\[\d+\]: /, "") };
 }

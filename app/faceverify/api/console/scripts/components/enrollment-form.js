@@ -80,21 +80,28 @@ export class EnrollmentForm {
       const replace = request.mode === "replace";
       const enrollment = images.length
         ? await api.enrollClient(clientId, images, { replace, force })
-        : await this.#enrollFromSession(clientId, { replace, force });
+        : await this.#enrollFromSession(clientId, client, { replace, force });
       this.references.removeImages(images);
       if (this.idInput.value === typedId) this.idInput.value = "";
       this.stopCamera();
-      const summary = images.length
+      const summary = enrollment.images
         ? describeEnrollment(enrollment, client, replace, scopes.has("manage"))
-        : `${replace ? "Replaced the references with" : "Stored"} the best frames from the camera.`;
+        : "Stored the best frames from the camera.";
       return renderEnrollment(enrollment.client_id, summary, scopes);
     };
     this.output.runTask("Enrolling…", enrollClient, (error) => this.#renderFailure(error, request));
   }
 
-  #enrollFromSession(clientId, options) {
+  /** The result lists the new `images` only if the key may read the client. */
+  async #enrollFromSession(clientId, oldClient, options) {
     this.stopCamera();
-    return runSession(this.#context, { action: "enroll", client_id: clientId, ...options });
+    const request = { action: "enroll", client_id: clientId, ...options };
+    const result = await runSession(this.#context, request);
+    // The enrollment is stored, whether or not this succeeds.
+    const client = await findClient(this.#context, clientId).catch(() => null);
+    const oldIds = oldClient?.images.map((image) => image.image_id) ?? [];
+    const images = client?.images.filter((image) => !oldIds.includes(image.image_id));
+    return { ...result, images };
   }
 
   #renderFailure(error, request) {

@@ -10,7 +10,7 @@ const STEPS = [
   {
     viewName: "enroll",
     title: "Enroll yourself",
-    text: "Nobody is enrolled yet. Enter any id, such as your name, press Enroll and follow the camera’s prompts.",
+    text: "Enter any id, such as your name, press Enroll and follow the camera’s prompts.",
   },
   {
     viewName: "verify",
