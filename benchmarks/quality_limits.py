@@ -23,7 +23,7 @@ from PIL import Image, ImageFilter
 from faceverify.arrays import FloatArray
 from faceverify.datasets.directory import scan_directory
 from faceverify.decision.rule import Client, DecisionRule
-from faceverify.errors import ImageError
+from faceverify.errors import ImageError, LowQualityError
 from faceverify.features.batch import map_in_threads
 from faceverify.imaging.detection import Detection
 from faceverify.imaging.quality import QualityMeasures
@@ -125,10 +125,12 @@ def decide_claim(model: Model, claim: Claim, image: Image.Image) -> Outcome | No
     reader = dataclasses.replace(model.extractor.reader, min_face_width=0)
     try:
         face = reader.read_face(buffer.getvalue(), central=True)
+        probe = model.create_face_probe(face)
+    except LowQualityError:
+        return Outcome(False, face.measure_quality())
     except ImageError:
         return None
-    template = model.create_face_template(face)
-    decision = claim.rule.decide_claim(claim.client, template, DEFAULT_TARGET_FAR)
+    decision = claim.rule.decide_claim(claim.client, probe, DEFAULT_TARGET_FAR)
     return Outcome(decision.verified, face.measure_quality())
 
 

@@ -10,7 +10,14 @@ from tests.api.support import VERIFY_PATH, assert_problem
 def test_genuine_claim_is_verified_and_impostor_is_rejected(server, people):
     genuine = server.verify_claim("alice", people[0][0]).json()
     impostor = server.verify_claim("alice", people[1][0]).json()
-    assert set(genuine) == {"client_id", "verified", "similarity", "threshold", "attempt_id"}
+    assert set(genuine) == {
+        "client_id",
+        "verified",
+        "similarity",
+        "threshold",
+        "attempt_id",
+        "quality_issues",
+    }
     assert (genuine["verified"], impostor["verified"]) == (True, False)
     assert impostor["similarity"] < genuine["threshold"] < genuine["similarity"]
 

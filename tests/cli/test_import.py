@@ -66,6 +66,21 @@ def test_mismatch_keeps_only_a_majority(
         assert get_reference_counts(sqlite_deployment) == {"b": 2}
 
 
+def test_directory_of_many_people_enrolls_nobody(sqlite_deployment, write_images, people):
+    directory = write_images({f"photos/emp{k}.png": files[0] for k, files in enumerate(people)})
+    result = sqlite_deployment.run_command("import", directory, expected_status=1, model="default")
+    assert f"import {str(directory / 'photos')!r}" in result.stderr
+    assert get_reference_counts(sqlite_deployment) == {}
+
+
+@pytest.mark.parametrize("names", [("ana_1", "ana_2"), ("ana", "ana (2)"), ("ana", "ana - Copy")])
+def test_numbered_files_get_advice_on_the_layout(sqlite_deployment, write_images, people, names):
+    directory = write_images({f"{name}.png": people[0][0] for name in names})
+    result = sqlite_deployment.run_command("import", directory)
+    assert f"a subdirectory per person, such as {str(directory / 'ana')!r}" in result.stderr
+    assert "one subdirectory named 'ana'" in result.stderr
+
+
 def test_images_past_the_limit_are_listed(sqlite_deployment, write_images, people):
     images = [image for person in people for image in person][:52]
     directory = write_images({f"a/{index}.png": image for index, image in enumerate(images)})

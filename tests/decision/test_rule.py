@@ -7,6 +7,7 @@ import pytest
 
 from faceverify.decision.fitting import LabeledTemplates, add_trained_thresholds, fit_calibration
 from faceverify.decision.rule import Client, DecisionRule
+from faceverify.model.probe import Probe
 
 TEMPLATE_SIZE = 128
 TARGET_FAR = 0.001
@@ -92,7 +93,9 @@ def test_threshold_ignores_the_enrollment_order(calibration):
 def test_one_person_under_several_ids_is_still_verified(calibration):
     (person,) = create_people(1, 1, 5)
     clients = create_clients([*person[:4, None], *create_people(2, 1)])
-    assert create_rule(calibration, clients).decide_claim(clients[0], person[4], 0.001).verified
+    assert (
+        create_rule(calibration, clients).decide_claim(clients[0], Probe(person[4]), 0.001).verified
+    )
 
 
 @pytest.mark.parametrize("source", ["model", "cohort", "trained", "deployment"])
@@ -113,7 +116,7 @@ def test_stricter_target_raises_every_source(calibration, source):
 def test_client_in_the_cohort_is_still_verified(calibration):
     people = create_people(1, 50, 3)
     rule = DecisionRule(replace(calibration, cohort=people[:, 0]), {})
-    assert rule.decide_claim(Client("a", people[0, :2]), people[0, 2], TARGET_FAR).verified
+    assert rule.decide_claim(Client("a", people[0, :2]), Probe(people[0, 2]), TARGET_FAR).verified
 
 
 def test_identify_meets_the_target_over_all_clients(calibration):
@@ -121,11 +124,11 @@ def test_identify_meets_the_target_over_all_clients(calibration):
     clients = create_clients(people[:, :1])
     rule = create_rule(calibration, clients)
     results = [
-        rule.identify_probe(clients, probe, 0.01, len(clients), limit=1)
+        rule.identify_probe(clients, Probe(probe), 0.01, len(clients), limit=1)
         for probe in create_people(2, 300)[:, 0]
     ]
     assert sum(result.matched_client_id is not None for result in results) <= 6
-    genuine = rule.identify_probe(clients, people[7, 1], 0.01, len(clients), limit=3)
+    genuine = rule.identify_probe(clients, Probe(people[7, 1]), 0.01, len(clients), limit=3)
     assert genuine.matched_client_id == "client7"
     similarities = [candidate.similarity for candidate in genuine.candidates]
     assert similarities == sorted(similarities, reverse=True)
@@ -148,8 +151,16 @@ def test_mismatch_names_the_other_person(calibration):
     assert rule.find_mismatch(first, empty) is None
     assert rule.find_mismatch(first[1:], first[:1]) is None
     assert rule.find_mismatch(np.vstack([second[:1], first]), empty) == 0
-    assert rule.find_mismatch(second, first) == 0
+    assert rule.find_mismatch(second, first) is not None
+    assert rule.find_mismatch(np.vstack([second, first[:1]]), first[1:2]) in range(3)
     assert rule.find_mismatch(np.vstack([first[:2], second[:2]]), empty) is not None
+
+
+def test_chain_of_similar_images_is_not_one_person(calibration):
+    people = create_people(1, 12)[:, 0]
+    chain = normalize_rows(people[:-1] + people[1:])
+    assert (np.vecdot(chain[:-1], chain[1:]) > calibration.mismatch_threshold).all()
+    assert DecisionRule(calibration, {}).find_mismatch(chain, chain[:0]) is not None
 
 
 def test_few_people_give_extrapolated_and_cautious_thresholds():

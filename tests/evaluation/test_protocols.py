@@ -101,7 +101,7 @@ def test_enroll_agrees_with_the_services_decisions(experiment):
     for client_id, client_references in references.items():
         for probe in probes:
             decision = rule.decide_claim(
-                Client(client_id, client_references), templates[probe], 0.05
+                Client(client_id, client_references), rule.create_probe(templates[probe]), 0.05
             )
             decisions[client_ids[labels[probe]] == client_id].append(decision.verified)
     summary = experiment.run_enroll(target_far=0.05).summarize()

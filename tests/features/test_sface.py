@@ -8,7 +8,6 @@ import pytest
 from faceverify.datasets.pairs import read_pairs_file
 from faceverify.errors import ModelError
 from faceverify.features import sface
-from faceverify.features.batch import extract_file_features
 from faceverify.features.registry import create_extractor
 from tests.dequantization import dequantize_network
 from tests.weights import find_test_weights
@@ -53,7 +52,8 @@ def test_lfw_pairs_are_separated(faces_directory):
     pairs = read_pairs_file(faces_directory / "lfw-check-pairs.txt", faces_directory / "lfw-check")
     pairs = pairs[::12]
     paths = [path for pair in pairs for path in (pair.first_path, pair.second_path)]
-    embeddings = np.subtract(*np.hsplit(np.array(extract_file_features(extractor, paths)), 2))
+    faces = (extractor.reader.read_face(path.read_bytes(), central=True) for path in paths)
+    embeddings = np.subtract(*np.hsplit(np.array(list(map(extractor.extract_features, faces))), 2))
     # The threshold that OpenCV publishes for SFace.
     is_accepted = np.vecdot(embeddings[::2], embeddings[1::2]) > 0.363
     assert np.mean(is_accepted == [pair.is_genuine for pair in pairs]) >= 0.98

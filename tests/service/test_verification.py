@@ -168,12 +168,12 @@ def test_target_far_may_only_be_stricter(service, genuine_image):
 
 
 def test_deletion_during_a_claim_wins(service, genuine_image, monkeypatch):
-    def delete_then_create_template(model, image):
+    def delete_then_create_probe(model, image):
         monkeypatch.undo()
         delete_client(service, ADMIN, "alice")
-        return model.create_template(image)
+        return model.create_probe(image)
 
     kiosk = create_principal(service, "verify")
-    monkeypatch.setattr(Model, "create_template", delete_then_create_template)
+    monkeypatch.setattr(Model, "create_probe", delete_then_create_probe)
     assert not verify_claim(service, kiosk, "alice", genuine_image).verified
     assert all(attempt.similarity is None for attempt in list_attempts(service, ADMIN).attempts)

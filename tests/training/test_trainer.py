@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.decision.rule import Client, DecisionRule
 from faceverify.errors import DatasetError, InvalidRequestError
 from faceverify.features.registry import create_extractor
@@ -30,9 +31,9 @@ def decide_claims(model, features, labels, is_reference):
     people = np.unique(labels[is_reference])
     references = {str(p): templates[is_reference & (labels == p)] for p in people}
     rule = DecisionRule(model.calibration, references)
-    thresholds = [rule.compute_threshold(Client(*item), 0.001).value for item in references.items()]
-    similarities = np.column_stack([(templates @ r.T).max(axis=1) for r in references.values()])
-    return similarities > thresholds, people
+    probes = rule.create_probe(templates)
+    scores = [rule.score_claims(Client(*item), probes, 0.001) for item in references.items()]
+    return np.column_stack([accept_claims(*score) for score in scores]), people
 
 
 @pytest.mark.parametrize("method", METHOD_NAMES)
@@ -86,6 +87,22 @@ def test_far_holds_for_people_outside_the_training_set(extractor, orl_directory)
     is_reference = is_trained | (np.arange(len(labels)) % 5 < 3)
     is_accepted, people = decide_claims(model, features, labels, is_reference)
     assert is_accepted[~is_trained[:, None] & (labels[:, None] != people)].mean() <= 0.002
+
+
+@pytest.mark.parametrize("first_label", [0, 100], ids=["trained ids", "untrained ids"])
+def test_pixels_model_holds_the_far_on_another_camera(extractor, orl_directory, first_label):
+    features, labels = read_arrays(orl_directory, 26, 5)
+    is_trained = labels < 13
+    model = train_model(extractor, features[is_trained], labels[is_trained])
+    side_light = np.tile(np.linspace(0.2, 1.4, 16, dtype=np.float32), 16)
+    features, labels = features[~is_trained] * side_light, labels[~is_trained] - 13 + first_label
+    templates = model.projection.create_templates(features)
+    impostor_similarities = (templates @ templates.T)[labels[:, None] != labels]
+    assert np.mean(impostor_similarities > model.describe().min_threshold) > 0.05
+    for client in np.unique(labels):
+        is_reference = (labels == client) & (np.arange(len(labels)) % 5 < 3)
+        is_accepted, _ = decide_claims(model, features, labels, is_reference)
+        assert not is_accepted[labels != client].any()
 
 
 def test_six_orl_images_verify_most_other_claims(extractor, faces_directory):

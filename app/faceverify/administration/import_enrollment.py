@@ -1,8 +1,10 @@
 """Enrollment of one client's files in an import, without those that show someone else."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
 from faceverify.administration.import_results import ImportedClient
+from faceverify.datasets.numbered_files import remove_number_suffix
 from faceverify.errors import TooManyReferencesError
 from faceverify.service.enrollment import DuplicateClientError, store_enrollment
 from faceverify.service.enrollment_plan import (
@@ -37,6 +39,12 @@ def enroll_files(
     # Without a majority, or stored references, nothing says which of the people is the client.
     min_count = 1 if kept_count else len(files) // 2 + 1
     reason = mismatch_reason
+    if len(files) > 2 and client.row_number is None:
+        directory = str(PurePath(files[0][0][0]).parent)
+        reason = (
+            f"face_mismatch: The images of {client_id!r} show several people, and none has the "
+            f"majority. If each file is one person, import {directory!r}."
+        )
     while len(files) >= min_count or request.removed_ids:
         request = replace(request, images=[image for _, image in files])
         try:
@@ -55,6 +63,9 @@ def enroll_files(
                 f"duplicate_face: The face of {client_id!r} is already enrolled as {other}. Use "
                 "--force if they are different people."
             )
+            stem = remove_number_suffix(client_id)
+            if stem == remove_number_suffix(error.other_client_id or ""):
+                reason += f" If not, put their files in one subdirectory named {stem!r}."
             break
         except TooManyReferencesError as error:
             reason = f"{error.code}: {error}"

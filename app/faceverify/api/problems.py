@@ -37,6 +37,7 @@ CODES_BY_STATUS = {
         "no_face",
         "multiple_faces",
         "face_too_small",
+        "low_quality",
         "face_mismatch",
         "invalid_table",
         "missing_column",

@@ -16,8 +16,9 @@ lazy from faceverify.administration.import_sync import sync_clients
 lazy from faceverify.administration.import_target import open_import_target
 lazy from faceverify.administration.startup import describe_store
 lazy from faceverify.cli.import_report import ImportReport
-lazy from faceverify.cli.output import create_progress, error_console
+lazy from faceverify.cli.output import create_progress, error_console, escape_text
 lazy from faceverify.datasets.directory import scan_directory
+lazy from faceverify.datasets.numbered_files import describe_numbered_files
 lazy from faceverify.datasets.sheets import MAX_TABLE_SIZE
 lazy from faceverify.datasets.table import ClientRecord, TableOptions, read_table
 lazy from faceverify.datasets.table_header import parse_column_mapping
@@ -123,6 +124,8 @@ def _read_directory(path: Path, report: ImportReport) -> tuple[list[ClientRecord
     dataset = scan_directory(path)
     for file in dataset.skipped:
         report.add_skip(file.path, file.reason)
+    if advice := describe_numbered_files(path, dataset.images):
+        error_console.print(escape_text(advice))
     records = [
         ClientRecord(client_id, None, [str(image.path) for image in images], {})
         for client_id, images in groupby(dataset.images, lambda image: image.client_id)

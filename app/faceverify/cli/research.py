@@ -15,6 +15,7 @@ from faceverify.subspace.option_fields import Options, OptionValues
 from faceverify.subspace.options import OPTION_FIELDS, TrainingOptions, validate_option_values
 lazy from faceverify.cli.output import create_progress, error_console, escape_text, report_skipped
 lazy from faceverify.datasets.directory import DatasetImage, SkippedFile, scan_directory
+lazy from faceverify.datasets.numbered_files import describe_numbered_files
 lazy from faceverify.subspace.registry import get_method
 lazy from faceverify.training.progress import ProgressCallback
 
@@ -87,4 +88,6 @@ def list_images(directory: Path) -> Sequence[DatasetImage]:
     dataset = scan_directory(directory)
     for skipped in dataset.skipped:
         report_skipped_file(skipped)
+    if advice := describe_numbered_files(directory, dataset.images):
+        error_console.print(escape_text(advice))
     return dataset.images

@@ -17,8 +17,9 @@ from faceverify.target_far import DEFAULT_TARGET_FAR
 TARGET_FARS = tuple(10 ** (exponent / 2) for exponent in range(-30, -1))
 REFERENCE_COUNTS = (1, 2, 3, 5, 10, 20, 50)
 MIN_PERSON_PAIR_COUNT = 3
-# The intended rate of genuine pairs that `face_mismatch` rejects.
-MISMATCH_FRR = 0.002
+# The intended rates of genuine pairs that `face_mismatch` rejects, and impostor pairs it accepts.
+MISMATCH_FRR = 0.005
+MISMATCH_FAR = 0.02
 # These bound the time and memory of a fit.
 _MAX_CLIENT_COUNT = 1000
 _MAX_IMAGES_PER_PERSON = 10
@@ -98,7 +99,7 @@ def fit_mismatch_threshold(groups: Sequence[LabeledTemplates], calibration: Cali
         return -1.0
     # Images from one visit understate how much a face varies, so impostors also bound it.
     genuine_limit = float(np.quantile(np.concatenate(genuine), MISMATCH_FRR))
-    return min(genuine_limit, calibration.get_min_threshold(0.1, 1))
+    return min(genuine_limit, calibration.get_min_threshold(MISMATCH_FAR, 1))
 
 
 def add_trained_thresholds(

@@ -25,7 +25,7 @@ TURN_SEQUENCES = ("LLR", "RRL", "LRR", "RLL", "LRLL", "RLRR")
 MAX_FRAME_COUNT = 300
 MAX_PROMPT_FRAME_COUNT = 100
 MAX_MISMATCH_COUNT = 8
-CONTINUITY_FAR = 0.01
+CONTINUITY_FAR = 0.03
 """Frames show one person if they pass the model's threshold for this FAR."""
 
 MAX_FRONTAL_OFFSET = 0.12
@@ -166,8 +166,7 @@ def _judge_motion(
 
     probe = observation.create_probe()
     if any(
-        model.compare_templates(other.template, probe.template, CONTINUITY_FAR).verified
-        for other in challenge.probes
+        model.compare_probes(other, probe, CONTINUITY_FAR).verified for other in challenge.probes
     ):
         return updated, updated.turns == challenge.turns and challenge.first_view is None
     mismatch_count = challenge.mismatch_count + 1

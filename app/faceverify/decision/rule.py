@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from faceverify.arrays import FloatArray
 from faceverify.biometrics.acceptance import add_margin
 from faceverify.decision.deployment import MIN_CLIENT_COUNT, CalibrationSample
+from faceverify.decision.mismatch import find_mismatch
 from faceverify.model.calibration import Calibration
-from faceverify.model.similarity import Decision, apply_threshold, compute_similarity
+from faceverify.model.comparison import Comparison
+from faceverify.model.probe import Probe, create_probe
+from faceverify.model.similarity import Decision, apply_threshold
 
 # The intended rate of honest enrollments that `duplicate_face` rejects.
 DUPLICATE_FAR = 0.001
@@ -59,43 +60,49 @@ class DecisionRule:
         self._sample = CalibrationSample(sample, duplicate_threshold, calibration.impostor_spread)
 
     def compute_threshold(self, client: Client, target_far: float) -> Threshold:
-        """Return the highest of the client's thresholds."""
-        thresholds = self._calibration.compute_model_thresholds(
-            client.references, target_far, client.client_id
-        )
-        level = self._sample.estimate_impostor_level(client.client_id, client.references)
-        if level is not None:
-            margin = self._calibration.get_impostor_margin(target_far, len(client.references))
-            thresholds["deployment"] = add_margin(level, margin)
+        """Return the client's threshold for a probe of good quality that is like its references."""
+        thresholds = self._compute_client_thresholds(client, target_far)
+        comparison = self._compare_probe(client, self.create_probe(client.references))
+        for source, values in comparison.compute_thresholds(target_far).items():
+            thresholds[source] = max(thresholds.get(source, -1), float(values.min()))
         source = max(thresholds, key=thresholds.__getitem__)
         return Threshold(thresholds[source], source)
 
-    def decide_claim(self, client: Client, probe: FloatArray, target_far: float) -> Decision:
-        return apply_threshold(
-            compute_similarity(client.references, probe),
-            self.compute_threshold(client, target_far).value,
-        )
+    def create_probe(self, templates: FloatArray) -> Probe:
+        """Return stored (..., d) `templates` as probes of good quality."""
+        return create_probe(self._calibration.pair_margins, templates)
+
+    def score_claims(
+        self, client: Client, probe: Probe, target_far: float
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return the similarity and the threshold of each of the (..., d) templates in `probe`."""
+        comparison = self._compare_probe(client, probe)
+        return comparison.similarity, self._select_threshold(client, comparison, target_far)
+
+    def decide_claim(self, client: Client, probe: Probe, target_far: float) -> Decision:
+        similarity, threshold = self.score_claims(client, probe, target_far)
+        return apply_threshold(float(similarity), float(threshold))
 
     def identify_probe(
         self,
         shortlist: Sequence[Client],
-        probe: FloatArray,
+        probe: Probe,
         target_far: float,
         client_count: int,
         limit: int,
     ) -> Identification:
         """Rank `shortlist`, the clients most similar to `probe` among all `client_count`."""
-        scored = [(compute_similarity(client.references, probe), client) for client in shortlist]
-        scored.sort(key=lambda item: (-item[0], item[1].client_id))
+        comparisons = [(client, self._compare_probe(client, probe)) for client in shortlist]
+        comparisons.sort(key=lambda item: (-float(item[1].similarity), item[0].client_id))
+        identify_far = divide_target_far(target_far, client_count)
         candidates = tuple(
             Candidate(
                 client.client_id,
-                similarity,
-                # Each of the clients is one more chance of a false match.
-                self.compute_threshold(client, target_far / max(client_count, 1)).value,
-                self.compute_threshold(client, target_far).value,
+                float(comparison.similarity),
+                float(self._select_threshold(client, comparison, identify_far)),
+                float(self._select_threshold(client, comparison, target_far)),
             )
-            for similarity, client in scored[:limit]
+            for client, comparison in comparisons[:limit]
         )
         # Only the best candidate can match: a less similar one would be a misidentification.
         for best in candidates[:1]:
@@ -107,30 +114,43 @@ class DecisionRule:
         self, shortlist: Sequence[Client], templates: FloatArray, client_count: int
     ) -> str | None:
         """Return the id of a client whom one of the (n, d) `templates` clearly shows."""
-        for template in templates:
+        for probe in map(self.create_probe, templates):
             identification = self.identify_probe(
-                shortlist, template, DUPLICATE_FAR / len(templates), client_count, limit=1
+                shortlist, probe, DUPLICATE_FAR / len(templates), client_count, limit=1
             )
             if identification.matched_client_id is not None:
                 return identification.matched_client_id
         return None
 
     def find_mismatch(self, templates: FloatArray, stored_references: FloatArray) -> int | None:
-        """Return the index of one of the (n, d) `templates` that clearly shows another person.
-
-        A template is consistent if a chain of similar ones links it to `stored_references`, or,
-        for a new client, which has none, to the most typical of `templates`.
-        """
-        if not len(stored_references):
-            stored_references = templates[[(templates @ templates.sum(axis=0)).argmax()]]
-        is_linked = np.zeros(len(templates), bool)
-        frontier = stored_references
-        while len(frontier):
-            is_similar = (templates @ frontier.T).max(axis=1) > self._calibration.mismatch_threshold
-            frontier = templates[is_similar & ~is_linked]
-            is_linked |= is_similar
-        return None if is_linked.all() else int(is_linked.argmin())
+        """Return the index of one of the (n, d) `templates` that clearly shows another person."""
+        return find_mismatch(self._calibration, templates, stored_references)
 
     def describe_deployment(self) -> DeploymentState:
         sample_size = len(self._sample)
         return DeploymentState(sample_size >= MIN_CLIENT_COUNT, sample_size, MIN_CLIENT_COUNT)
+
+    def _compare_probe(self, client: Client, probe: Probe) -> Comparison:
+        return Comparison(self._calibration, client.references, probe, client.client_id)
+
+    def _select_threshold(
+        self, client: Client, comparison: Comparison, target_far: float
+    ) -> FloatArray:
+        client_threshold = max(self._compute_client_thresholds(client, target_far).values())
+        return comparison.raise_threshold(client_threshold, target_far)
+
+    def _compute_client_thresholds(self, client: Client, target_far: float) -> dict[str, float]:
+        """Return, by source, each threshold that does not depend on the probe."""
+        thresholds = self._calibration.compute_model_thresholds(
+            client.references, target_far, client.client_id
+        )
+        level = self._sample.estimate_impostor_level(client.client_id, client.references)
+        if level is not None:
+            margin = self._calibration.get_impostor_margin(target_far, len(client.references))
+            thresholds["deployment"] = add_margin(level, margin)
+        return thresholds
+
+
+def divide_target_far(target_far: float, client_count: int) -> float:
+    """Return the target of one client in `identify`: each is one more chance of a false match."""
+    return target_far / max(client_count, 1)

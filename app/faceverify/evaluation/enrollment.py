@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from faceverify.arrays import FloatArray
+from faceverify.arrays import BoolArray
 from faceverify.biometrics.error_rates import (
     NO_FACE_SIMILARITY,
     compute_batched_eer,
@@ -16,7 +16,7 @@ from faceverify.biometrics.error_rates import (
 )
 from faceverify.biometrics.intervals import ErrorTally
 from faceverify.decision.deployment import CALIBRATION_SAMPLE_SIZE
-from faceverify.decision.rule import Client, DecisionRule, Threshold
+from faceverify.decision.rule import Client, DecisionRule
 from faceverify.evaluation.claim_tables import (
     ClaimsCallback,
     ClaimTable,
@@ -27,6 +27,7 @@ from faceverify.evaluation.claim_tables import (
 from faceverify.evaluation.enrollment_splits import EnrollmentSplit
 from faceverify.evaluation.results import SplitResult
 from faceverify.evaluation.systems import System
+from faceverify.model.probe import Probe, create_probe, find_low_quality
 from faceverify.training.samples import Samples
 
 # The rates count every claim. The plots use a sample of the impostor claims.
@@ -44,9 +45,10 @@ class EnrollmentTest:
     def measure_split(
         self, split: EnrollmentSplit, rng: np.random.Generator, on_claims: ClaimsCallback
     ) -> SplitResult:
-        clients, thresholds, probes = self._enroll_clients(split, rng)
+        rule, clients, probes, is_refused = self._enroll_clients(split, rng)
+        thresholds = [rule.compute_threshold(client, self._target_far) for client in clients]
         people = self._labels[split.probes]
-        tables = partial(self._iterate_tables, split, clients, thresholds, probes)
+        tables = partial(self._iterate_tables, split, rule, clients, probes, is_refused)
         kept_fraction = MAX_IMPOSTOR_SCORE_COUNT / (len(clients) * len(people))
         before = {name: (t.error_count, t.claim_count) for name, t in self.tallies.items()}
         kept_scores = []
@@ -93,8 +95,8 @@ class EnrollmentTest:
 
     def _enroll_clients(
         self, split: EnrollmentSplit, rng: np.random.Generator
-    ) -> tuple[list[Client], list[Threshold], FloatArray]:
-        """Return the clients, their thresholds and the probes' templates."""
+    ) -> tuple[DecisionRule, list[Client], Probe, BoolArray]:
+        """Return the rule, its clients, the probes and which of them are `low_quality`."""
         samples = self._samples
         enrolled = samples.select_images(np.concatenate(list(split.references.values())))
         model = self._system.fit_model(enrolled)
@@ -103,28 +105,30 @@ class EnrollmentTest:
         # The service draws this sample by a keyed hash, which is as good as random.
         sample = [clients[i] for i in rng.permutation(len(clients))[:CALIBRATION_SAMPLE_SIZE]]
         rule = DecisionRule(model.calibration, {c.client_id: c.references for c in sample})
-        thresholds = [rule.compute_threshold(client, self._target_far) for client in clients]
-        return clients, thresholds, templates[split.probes]
+        margins = model.calibration.pair_margins
+        probes = create_probe(margins, templates[split.probes], samples.qualities[split.probes])
+        return rule, clients, probes, find_low_quality(margins, probes)
 
     def _iterate_tables(
         self,
         split: EnrollmentSplit,
+        rule: DecisionRule,
         clients: Sequence[Client],
-        thresholds: Sequence[Threshold],
-        probes: FloatArray,
+        probes: Probe,
+        is_refused: BoolArray,
     ) -> Iterator[ClaimTable]:
         """Yield the claims on one client at a time, which bounds the memory."""
         people = self._labels[split.probes]
         true_ids = create_name_array(self._client_ids)[people]
         paths = create_name_array(self._samples.images[index].path for index in split.probes)
-        for label, client, threshold in zip(split.references, clients, thresholds, strict=True):
-            similarities = (probes @ client.references.T).max(axis=1).clip(max=1).astype(np.float64)
-            similarities[~self._samples.has_face[split.probes]] = NO_FACE_SIMILARITY
+        for label, client in zip(split.references, clients, strict=True):
+            similarities, thresholds = rule.score_claims(client, probes, self._target_far)
+            similarities[is_refused | ~self._samples.has_face[split.probes]] = NO_FACE_SIMILARITY
             yield ClaimTable(
                 claimed_ids=np.broadcast_to(create_name_array([client.client_id]), people.shape),
                 true_ids=true_ids,
                 probes=paths,
                 is_genuine=people == label,
                 similarities=similarities,
-                thresholds=np.broadcast_to(threshold.value, people.shape),
+                thresholds=thresholds,
             )

@@ -33,7 +33,9 @@ def read_features_file(path: Path) -> Samples:
         ) from error
     client_ids = [_format_label(label) for label in people]
     images = (DatasetImage(client_ids[index], Path(str(row))) for row, index in enumerate(indices))
-    return Samples(tuple(images), features, np.ones(len(features), bool))
+    return Samples(
+        tuple(images), features, np.ones(len(features), bool), np.zeros((len(features), 2))
+    )
 
 
 def _read_array(archive: NpzFile, name: str, expected_dtype: str) -> NDArray[Any]:

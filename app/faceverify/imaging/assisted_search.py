@@ -55,10 +55,19 @@ class AssistedSearch(FaceSearch):
     def refine_face(self, face: Detection) -> Detection:
         refined = self._landmark_search.detect_locally(face)
         if refined is None:
-            return super().refine_face(face)
+            return self._detect_rotated(face) or super().refine_face(face)
         # The tilt is the built-in detector's. Averaging the rest halves either one's errors.
         centre = face.landmarks.mean(axis=0)
         rotation = cv2.getRotationMatrix2D((0, 0), refined.roll - face.roll, 1)[:, :2]
         tilted_landmarks = (face.landmarks - centre) @ rotation + centre
         landmarks = (tilted_landmarks + refined.landmarks) / 2
         return dataclasses.replace(face, landmarks=landmarks, attributes=refined.attributes)
+
+    def _detect_rotated(self, face: Detection) -> Detection | None:
+        """Return `face` in another orientation: YuNet misjudges that of a face tilted by 45°."""
+        for quarter_turns in {0, 1, 2, 3} - {face.quarter_turns}:
+            rotated = dataclasses.replace(face, quarter_turns=quarter_turns)
+            refined = self._landmark_search.detect_locally(rotated)
+            if refined and self._landmark_search.is_certain(refined):
+                return refined
+        return None

@@ -18,8 +18,8 @@ from faceverify.imaging.face import Box, Face, FaceAttributes
 from faceverify.imaging.network import Network
 
 MIN_CONFIDENCE = 0.7
-# Halfway to a quarter turn, so that at most one of an image's four orientations shows a face.
-MAX_ROLL = math.radians(45)
+# Just past half of a quarter turn, so that one of an image's four orientations shows any face.
+MAX_ROLL = math.radians(49)
 MAX_PROPOSAL_COUNT = 16
 
 _MIN_PROPOSAL_LOGIT = -0.5

@@ -9,22 +9,31 @@ from faceverify.arrays import FloatArray, Pixels
 from faceverify.imaging.alignment import STANDARD_LANDMARKS, align_face
 from faceverify.imaging.detection import Detection
 
-QUALITY_ISSUES = (
-    "small_face",
-    "low_sharpness",
-    "low_brightness",
-    "high_brightness",
-    "extreme_pose",
-    "cropped_face",
-)
+QUALITY_REMEDIES = {
+    "small_face": "Move closer to the camera.",
+    "low_sharpness": "Hold still, in good light, before a clean and focused camera.",
+    "low_brightness": "Add light from the front.",
+    "high_brightness": "Move out of direct light.",
+    "extreme_pose": "Face the camera with the head upright.",
+    "cropped_face": "Show the whole head, with a margin around it.",
+    "occluded_face": "Remove any mask, sunglasses or hand from the face.",
+}
+QUALITY_ISSUES = tuple(QUALITY_REMEDIES)
 
 MIN_GOOD_WIDTH = 32
-MIN_SHARPNESS = 0.23
+MIN_SHARPNESS = 1.9
 MIN_BRIGHTNESS = 20
 MAX_SATURATED_FRACTION = 0.3
 MAX_YAW = 0.3
 MAX_ROLL_DEGREES = 30
 MIN_EDGE_DISTANCE = 0.1
+MAX_OCCLUSION = 0.7
+# Between these sharpness values, the deficit falls from 1 to 0.
+SHARPNESS_DEFICIT_RANGE = (1.3, 2.4)
+# The same for the occlusion, by the texture of the eyes or the mouth relative to the face's.
+OCCLUSION_TEXTURE_RANGE = (0.15, 0.4)
+# From the eyes to the point that must be inside the image, in distances from the mouth to the eyes.
+FOREHEAD_HEIGHT = 0.4
 
 PATCH_SIZE = 64
 SATURATED_LEVEL = 250
@@ -38,7 +47,7 @@ class QualityMeasures:
     """Of the face box, in pixels of the full-size image."""
 
     sharpness: float
-    """The share of the face's contrast that is in fine detail."""
+    """The ratio of the face's fine detail to its coarse detail, in the most blurred direction."""
 
     brightness: float
     """The mean gray level of the face, 0 to 255."""
@@ -51,7 +60,17 @@ class QualityMeasures:
     roll_degrees: float = 0
 
     edge_distance: float = 1
-    """From the image's edge to the nearest landmark, in face widths. Negative outside."""
+    """From the image's edge to the nearest landmark or the forehead, in face widths."""
+
+    occlusion: float = 0
+    """From 0 to 1: how certainly the eyes or the mouth are hidden."""
+
+    @property
+    def deficit(self) -> float:
+        """From 0 to 1: how much detail blur or an occlusion has removed."""
+        return max(
+            float(np.interp(self.sharpness, SHARPNESS_DEFICIT_RANGE, (1, 0))), self.occlusion
+        )
 
     def list_issues(self) -> tuple[str, ...]:
         """Return the names in `QUALITY_ISSUES` whose limit is exceeded."""
@@ -62,6 +81,7 @@ class QualityMeasures:
             self.saturated_fraction > MAX_SATURATED_FRACTION,
             self.yaw > MAX_YAW or self.roll_degrees > MAX_ROLL_DEGREES,
             self.edge_distance < MIN_EDGE_DISTANCE,
+            self.occlusion > MAX_OCCLUSION,
         )
         return tuple(issue for issue, found in zip(QUALITY_ISSUES, exceeded, strict=True) if found)
 
@@ -80,7 +100,12 @@ def measure_face_quality(
     left_eye, right_eye, nose, left_mouth, right_mouth = landmarks @ (1, 1j)
     eye_axis = right_eye - left_eye
     midpoint = (left_eye + right_eye + left_mouth + right_mouth) / 4
-    edge_distance = min(detection.landmarks.min(), (image_size - 1 - detection.landmarks).min())
+    eyes, mouth = detection.landmarks[:2].mean(axis=0), detection.landmarks[3:].mean(axis=0)
+    points = np.vstack([detection.landmarks, eyes + FOREHEAD_HEIGHT * (eyes - mouth)])
+    edge_distance = min(points.min(), (image_size - 1 - points).min())
+    occlusions = [_measure_occlusion(patch)]
+    if attributes := detection.attributes:
+        occlusions += [attributes.eye_occlusion, attributes.mouth_occlusion]
     return QualityMeasures(
         detection.width,
         *_measure_patch(patch),
@@ -89,15 +114,42 @@ def measure_face_quality(
         ),
         roll_degrees=abs(detection.roll),
         edge_distance=float(edge_distance / detection.width),
+        occlusion=max(occlusions),
     )
 
 
 def _measure_patch(patch: np.ndarray) -> tuple[float, float, float]:
     """Return the sharpness, brightness and saturated fraction of the inner face."""
-    gray = (cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY) if patch.ndim == 3 else patch).astype("f4")
-    inner = np.s_[20:58, 15:49]
-    # Both bands are above the scale of sensor noise, and their ratio ignores contrast.
-    fine, medium, coarse = (cv2.GaussianBlur(gray, (0, 0), sigma) for sigma in (0.7, 1.4, 5))
-    sharpness = (fine - medium)[inner].std() / max((medium - coarse)[inner].std(), 0.1)
-    face = gray[inner]
-    return float(sharpness), float(face.mean()), float((face >= SATURATED_LEVEL).mean())
+    gray = _convert_to_gray(patch)
+    # Both scales are above that of sensor noise, and their ratio ignores contrast.
+    fine, coarse = (cv2.GaussianBlur(gray, (0, 0), sigma) for sigma in (0.7, 2))
+    # Motion blurs one direction only.
+    sharpness = min(
+        _measure_curvature(fine, *step) / max(_measure_curvature(coarse, *step), 0.02)
+        for step in ((0, 1), (1, 0), (1, 1), (1, -1))
+    )
+    face = _crop_inner_face(gray)
+    return sharpness, float(face.mean()), float((face >= SATURATED_LEVEL).mean())
+
+
+def _measure_occlusion(patch: np.ndarray) -> float:
+    """A mask or sunglasses have less texture than the mouth or the eyes behind them."""
+    gray = cv2.GaussianBlur(_convert_to_gray(patch), (0, 0), 0.8)
+    gradients = np.hypot(cv2.Sobel(gray, -1, 1, 0), cv2.Sobel(gray, -1, 0, 1))
+    mouth, eyes = gradients[39:57, 22:42], gradients[25:34, np.r_[16:28, 36:48]]
+    texture = min(np.median(mouth), np.median(eyes)) / (_crop_inner_face(gradients).mean() + 1)
+    return float(np.interp(texture, OCCLUSION_TEXTURE_RANGE, (1, 0)))
+
+
+def _convert_to_gray(patch: np.ndarray) -> np.ndarray:
+    return (cv2.cvtColor(patch, cv2.COLOR_RGB2GRAY) if patch.ndim == 3 else patch).astype("f4")
+
+
+def _measure_curvature(patch: np.ndarray, y_step: int, x_step: int) -> float:
+    """Return the standard deviation of the inner face's second difference along one step."""
+    neighbors = _crop_inner_face(patch, y_step, x_step) + _crop_inner_face(patch, -y_step, -x_step)
+    return float(cv2.meanStdDev(neighbors - 2 * _crop_inner_face(patch))[1].item())
+
+
+def _crop_inner_face(patch: np.ndarray, y_offset: int = 0, x_offset: int = 0) -> np.ndarray:
+    return patch[20 + y_offset : 58 + y_offset, 15 + x_offset : 49 + x_offset]

@@ -1,5 +1,6 @@
 """From the bytes of an image to its one face. Every route and command reads images here."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import cv2
@@ -20,6 +21,8 @@ MIN_FACE_WIDTH = 24
 MIN_ALIGNED_SIDE = 16
 # The face nearest the centre is chosen among those with this share of the largest one's width.
 MIN_CENTRAL_WIDTH_RATIO = 0.4
+# Bounds the embeddings that one image costs. An ID card has one or two ghost portraits.
+MAX_DUPLICATE_PORTRAIT_COUNT = 3
 MIN_CONTRAST = 1.5
 MIN_COARSE_CONTRAST_RATIO = 0.4
 
@@ -46,8 +49,17 @@ class FaceReader:
     profile: DetectorProfile = field(default_factory=DetectorProfile)
     landmark_detector: FaceDetector | None = None
 
-    def read_face(self, data: bytes | Image.Image, *, central: bool = False) -> LocatedFace:
-        """Return the clearly largest face in `data`, or if `central` the one nearest the centre."""
+    def read_face(
+        self,
+        data: bytes | Image.Image,
+        *,
+        central: bool = False,
+        is_same_person: Callable[[LocatedFace, LocatedFace], bool] = lambda *_: False,
+    ) -> LocatedFace:
+        """Return the clearly largest face in `data`, or if `central` the one nearest the center.
+
+        A secondary face does not count if `is_same_person` holds for it and the largest.
+        """
         source = ImageSource(data, colour=self.colour)
         if self.detector is None:
             return _read_aligned_face(source)
@@ -64,9 +76,21 @@ class FaceReader:
                 f"The face is {int(face.width)} pixels wide, and the minimum is "
                 f"{self.min_face_width:g}. Move closer to the camera or use a larger image."
             )
-        if not central:
-            _check_largest_face(faces)
-        return self._locate_face(source, face)
+        located_face = self._locate_face(source, face)
+        for index, other in enumerate(() if central else faces[1:]):
+            area_ratio = faces[0].area / other.area
+            if area_ratio < MIN_AREA_RATIO and not (
+                index < MAX_DUPLICATE_PORTRAIT_COUNT
+                and is_same_person(
+                    located_face, self._locate_face(source, search.refine_face(other))
+                )
+            ):
+                raise MultipleFacesError(
+                    f"The image shows {len(faces)} faces, and the largest has only "
+                    f"{area_ratio:.2f} times the area of the next; {MIN_AREA_RATIO:g} times is "
+                    "required. Use an image of one person."
+                )
+        return located_face
 
     def read_crop(self, data: bytes) -> LocatedFace:
         """Return the face at the centre of a stored crop, and never a bystander beside it."""
@@ -100,15 +124,6 @@ class FaceReader:
             2 * min_scale, face.centre, CROP_RATIO * face.side, min_scale=min_scale
         ).rotate(face.quarter_turns)
         return LocatedFace(view.pixels, view.map_from_image(face.landmarks), source, face)
-
-
-def _check_largest_face(faces: list[Detection]) -> None:
-    if len(faces) > 1 and faces[0].area < MIN_AREA_RATIO * faces[1].area:
-        raise MultipleFacesError(
-            f"The image shows {len(faces)} faces, and the largest has only "
-            f"{faces[0].area / faces[1].area:.2f} times the area of the next; "
-            f"{MIN_AREA_RATIO:g} times is required. Use an image of one person."
-        )
 
 
 def _select_central_face(faces: list[Detection], source: ImageSource) -> Detection:

@@ -22,7 +22,8 @@ def name_image_errors(parameter_name: str) -> Iterator[None]:
     try:
         yield
     except ImageError as error:
-        raise type(error)(f"{parameter_name}: {error}") from error
+        error.args = (f"{parameter_name}: {error}",)
+        raise
 
 
 def convert_path(parameter_name: str, path: object) -> Path:

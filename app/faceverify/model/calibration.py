@@ -9,6 +9,7 @@ import numpy as np
 from faceverify.arrays import FloatArray
 from faceverify.biometrics.acceptance import add_margin
 from faceverify.biometrics.order_statistics import compute_rank_thresholds
+from faceverify.model.pair_margins import PairMargins
 from faceverify.target_far import DEFAULT_TARGET_FAR
 
 
@@ -21,6 +22,14 @@ class Evidence:
     impostor_claim_count: int
     min_measured_far: float
     """Thresholds for a smaller target are extrapolated from the tail."""
+
+
+@dataclass(frozen=True, eq=False)
+class UntrainedThresholds:
+    """A `pixels` projection separates only the people and the camera that it was trained on."""
+
+    margin: float  # in Fisher's z, above `min_threshold`
+    client_templates: FloatArray  # (client_count, template_size): each trained id's unit mean
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +47,15 @@ class Calibration:
     client_ids: tuple[str, ...] = ()
     thresholds: FloatArray = field(default_factory=lambda: np.empty(0))  # one per client id
     threshold_rank: int = 0
+    pair_margins: PairMargins | None = None
+    untrained: UntrainedThresholds | None = None
+
+    def get_mismatch_threshold(self) -> float:
+        """Return the higher of the model's own threshold and that of its network."""
+        margins = self.pair_margins
+        return max(
+            self.mismatch_threshold, margins.parameters.mismatch_threshold if margins else -1
+        )
 
     def get_min_threshold(self, target_far: float, reference_count: int) -> float:
         """Return the `model` threshold."""
@@ -63,13 +81,13 @@ class Calibration:
             thresholds["cohort"] = add_margin(
                 float(compute_rank_thresholds(similarities, rank)), shift
             )
-        if client_id in self._trained_thresholds:
-            thresholds["trained"] = add_margin(self._trained_thresholds[client_id], shift)
+        if (index := self.client_indices.get(client_id)) is not None:
+            thresholds["trained"] = add_margin(float(self.thresholds[index]), shift)
         return thresholds
 
     @cached_property
-    def _trained_thresholds(self) -> dict[str | None, float]:
-        return dict(zip(self.client_ids, self.thresholds.tolist(), strict=True))
+    def client_indices(self) -> dict[str | None, int]:
+        return {client_id: index for index, client_id in enumerate(self.client_ids)}
 
     @cached_property
     def _log_axes(self) -> tuple[FloatArray, FloatArray]:

@@ -17,9 +17,11 @@ from faceverify.errors import ModelError
 from faceverify.features.extractor import APACHE_TERMS, ExtractorAssets
 from faceverify.features.preprocessing import FORMAT_1_PREPROCESSING, Preprocessing
 from faceverify.features.registry import create_extractor
-from faceverify.model.calibration import Calibration, Evidence
+from faceverify.model.calibration import Calibration, Evidence, UntrainedThresholds
 from faceverify.model.fingerprint import NETWORK_PREFIX, collect_arrays
 from faceverify.model.model import Model
+from faceverify.model.pair_format import find_shipped_pair_parameters, read_pair_parameters
+from faceverify.model.pair_margins import PairMargins
 from faceverify.model.projection import Projection
 
 FORMAT_VERSION = 2
@@ -87,16 +89,26 @@ def _read_assets(archive: NpzFile, metadata: dict[str, Any]) -> ExtractorAssets:
 
 def _read_model(archive: NpzFile, model_directory: Path | None) -> Model:
     metadata = json.loads(str(archive["metadata"]))
+    extractor = create_extractor(
+        str(archive["features"]),
+        aligned=bool(archive["aligned"]),
+        model_directory=model_directory,
+        assets=_read_assets(archive, metadata),
+    )
+    projection = Projection(
+        archive["feature_mean"], archive["phi1"], archive["phi2"], archive["fusion_weights"]
+    )
+    stored_parameters = read_pair_parameters(archive)
+    pair_margins = untrained = None
+    if parameters := stored_parameters or find_shipped_pair_parameters(extractor):
+        pair_margins = PairMargins(parameters, projection, is_implied=stored_parameters is None)
+    if "untrained_margin" in archive:
+        untrained = UntrainedThresholds(
+            float(archive["untrained_margin"]), archive["client_templates"]
+        )
     return Model(
-        create_extractor(
-            str(archive["features"]),
-            aligned=bool(archive["aligned"]),
-            model_directory=model_directory,
-            assets=_read_assets(archive, metadata),
-        ),
-        Projection(
-            archive["feature_mean"], archive["phi1"], archive["phi2"], archive["fusion_weights"]
-        ),
+        extractor,
+        projection,
         Calibration(
             target_fars=archive["target_fars"],
             reference_counts=archive["reference_counts"],
@@ -109,6 +121,8 @@ def _read_model(archive: NpzFile, model_directory: Path | None) -> Model:
             client_ids=tuple(archive["client_ids"].tolist()),
             thresholds=archive["thresholds"],
             threshold_rank=int(archive["threshold_rank"]),
+            pair_margins=pair_margins,
+            untrained=untrained,
         ),
         metadata["parameters"],
         tuple(metadata["error_rates"]),

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.features.preprocessing import FORMAT_1_PREPROCESSING
 from faceverify.model.calibration import Calibration
+from faceverify.model.pair_format import collect_pair_arrays
 from faceverify.model.projection import Projection
 
 NETWORK_PREFIX = "network_"
@@ -44,7 +45,7 @@ def collect_arrays(
 
     A model of format 1 must give exactly that format's arrays: databases store its fingerprint.
     """
-    return collect_template_arrays(extractor, projection) | {
+    arrays = collect_template_arrays(extractor, projection) | {
         "target_fars": calibration.target_fars,
         "reference_counts": calibration.reference_counts,
         "min_threshold": calibration.min_threshold,
@@ -56,6 +57,12 @@ def collect_arrays(
         "thresholds": calibration.thresholds,
         "threshold_rank": np.array(calibration.threshold_rank, np.int64),
     }
+    if (margins := calibration.pair_margins) and not margins.is_implied:
+        arrays |= collect_pair_arrays(margins.parameters)
+    if untrained := calibration.untrained:
+        arrays["untrained_margin"] = np.array(untrained.margin, np.float64)
+        arrays["client_templates"] = untrained.client_templates
+    return arrays
 
 
 def compute_fingerprint(arrays: Mapping[str, NDArray[Any]]) -> str:

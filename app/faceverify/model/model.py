@@ -11,15 +11,19 @@ from faceverify.imaging.inputs import ImageInput, convert_image_input
 from faceverify.imaging.reader import LocatedFace
 from faceverify.model.arguments import convert_template, name_image_errors
 from faceverify.model.calibration import Calibration, Evidence
+from faceverify.model.comparison import Comparison
 from faceverify.model.fingerprint import (
     collect_arrays,
     collect_template_arrays,
     compute_fingerprint,
 )
-from faceverify.model.probe import Probe
+from faceverify.model.probe import Probe, check_probe_quality, create_probe, measure_face
 from faceverify.model.projection import Projection
-from faceverify.model.similarity import Decision, apply_threshold, compute_similarity
+from faceverify.model.similarity import Decision, apply_threshold
 from faceverify.target_far import DEFAULT_TARGET_FAR, validate_target_far
+
+# At this target, two faces in one image are clearly one person.
+SAME_PERSON_FAR = 1e-4
 
 
 @dataclass(frozen=True)
@@ -68,17 +72,27 @@ class Model:
         """A SHA-256 digest of everything that affects a template. It ignores the calibration."""
         return compute_fingerprint(collect_template_arrays(self.extractor, self.projection))
 
-    def create_template(self, image: ImageInput) -> FloatArray:
-        """Return the template of the face in `image`, or raise an `ImageError`."""
-        return self.create_face_template(
-            self.extractor.reader.read_face(convert_image_input(image))
+    def read_face(self, image: ImageInput) -> LocatedFace:
+        """Return the one face in `image`. Several portraits of one person count as one."""
+        return self.extractor.reader.read_face(
+            convert_image_input(image), is_same_person=self._is_same_person
         )
 
-    def create_face_template(self, face: LocatedFace) -> FloatArray:
-        return self.projection.create_templates(self.extractor.extract_features(face))
+    def create_probe(self, image: ImageInput) -> Probe:
+        """Return the probe of the face in `image`, or raise an `ImageError`."""
+        return self.create_face_probe(self.read_face(image))
 
     def create_face_probe(self, face: LocatedFace) -> Probe:
-        return Probe(self.create_face_template(face), face.assess_quality())
+        """Return the probe of `face`, or raise a `LowQualityError`."""
+        return check_probe_quality(self.calibration.pair_margins, *self._measure_face(face))
+
+    def create_template(self, image: ImageInput) -> FloatArray:
+        """Return the template of the face in `image`, or raise an `ImageError`."""
+        return self.create_probe(image).template
+
+    def create_face_template(self, face: LocatedFace) -> FloatArray:
+        """Return the template of `face` whatever its quality, as a stored reference needs."""
+        return self.projection.create_templates(self.extractor.extract_features(face))
 
     def compare_images(
         self,
@@ -87,29 +101,43 @@ class Model:
         target_far: float = DEFAULT_TARGET_FAR,
     ) -> Decision:
         """Decide whether two images show one person."""
-        templates = []
+        probes = []
         for name, image in (("source_image", source_image), ("target_image", target_image)):
             with name_image_errors(name):
-                templates.append(self.create_template(image))
-        return self.compare_templates(templates[0], templates[1], target_far)
+                probes.append(self.create_probe(image))
+        return self.compare_probes(probes[0], probes[1], target_far)
 
     def compare_templates(
         self, source: FloatArray, target: FloatArray, target_far: float = DEFAULT_TARGET_FAR
     ) -> Decision:
         """Decide whether two templates belong to one person. Their order does not matter."""
+        probes = []
+        for name, value in (("source", source), ("target", target)):
+            template = convert_template(name, value, self.projection.template_size)
+            traits = create_probe(self.calibration.pair_margins, template).traits
+            probes.append(Probe(template, (), traits and traits.assume_deficits()))
+        return self.compare_probes(probes[0], probes[1], target_far)
+
+    def compare_probes(
+        self, source: Probe, target: Probe, target_far: float = DEFAULT_TARGET_FAR
+    ) -> Decision:
+        """Decide at the higher threshold of the two claims, each with one as the reference."""
         validate_target_far(target_far)
-        source = convert_template("source", source, self.projection.template_size)
-        target = convert_template("target", target, self.projection.template_size)
-        threshold = max(
-            max(self.calibration.compute_model_thresholds(template[None], target_far).values())
-            for template in (source, target)
-        )
-        return apply_threshold(compute_similarity(source[None], target), threshold)
+        thresholds = []
+        for reference, probe in ((source, target), (target, source)):
+            references = reference.template[None]
+            comparison = Comparison(self.calibration, references, probe)
+            threshold = max(
+                self.calibration.compute_model_thresholds(references, target_far).values()
+            )
+            thresholds.append(float(comparison.raise_threshold(threshold, target_far)))
+        return apply_threshold(float(comparison.similarity), max(thresholds))
 
     def describe(self, target_far: float = DEFAULT_TARGET_FAR) -> ModelDescription:
         """Return the model's properties, which name no client."""
         validate_target_far(target_far)
         projection, calibration = self.projection, self.calibration
+        margins = calibration.pair_margins
         return ModelDescription(
             fingerprint=self.fingerprint,
             template_fingerprint=self.template_fingerprint,
@@ -122,7 +150,8 @@ class Model:
             fusion_weights=projection.fusion_weights.tolist(),
             trained_client_count=len(calibration.client_ids),
             threshold_rank=calibration.threshold_rank,
-            cohort_size=len(calibration.cohort),
+            cohort_size=len(calibration.cohort)
+            + (len(margins.parameters.conditions) if margins else 0),
             parameters=dict(self.parameters),
             error_rates=[dict(rates) for rates in self.error_rates],
             target_far=target_far,
@@ -130,3 +159,12 @@ class Model:
             min_threshold=calibration.get_min_threshold(target_far, 1),
             evidence=calibration.evidence,
         )
+
+    def _measure_face(self, face: LocatedFace) -> tuple[Probe, tuple[str, ...]]:
+        features, qualities, issues = measure_face(self.extractor, face)
+        template = self.projection.create_templates(features)
+        return create_probe(self.calibration.pair_margins, template, qualities), issues
+
+    def _is_same_person(self, first: LocatedFace, second: LocatedFace) -> bool:
+        probes = (self._measure_face(face)[0] for face in (first, second))
+        return self.compare_probes(next(probes), next(probes), SAME_PERSON_FAR).verified

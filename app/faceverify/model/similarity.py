@@ -1,10 +1,7 @@
-"""The similarity of a probe to a client, and the decision on it."""
+"""The decision on a similarity."""
 
 from dataclasses import dataclass
 
-import numpy as np
-
-from faceverify.arrays import FloatArray
 from faceverify.biometrics.acceptance import accept_claims
 
 
@@ -13,12 +10,6 @@ class Decision:
     verified: bool
     similarity: float
     threshold: float
-
-
-def compute_similarity(references: FloatArray, probe: FloatArray) -> float:
-    """Return the highest similarity of the (d,) `probe` to the (n, d) `references`."""
-    # Rounding can take the dot product of unit vectors past 1.
-    return float(np.minimum((references @ probe).max(), 1))
 
 
 def apply_threshold(similarity: float, threshold: float) -> Decision:

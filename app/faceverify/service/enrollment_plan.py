@@ -70,7 +70,7 @@ class MismatchedImageError(FaceMismatchError):
 
 
 def prepare_image(service: Service, client_id: str, image: bytes) -> NewReference:
-    face = service.model.extractor.reader.read_face(image)
+    face = service.model.read_face(image)
     return create_reference(service, client_id, image, face, service.model.create_face_probe(face))
 
 

@@ -45,7 +45,7 @@ class Frame:
 def read_frame(service: Service, image: bytes) -> Frame:
     """Raise an `ImageError` only if `image` cannot be decoded."""
     try:
-        face = service.model.extractor.reader.read_face(image)
+        face = service.model.read_face(image)
     except NoFaceError, MultipleFacesError:
         return Frame(service.model, image)
     except FaceTooSmallError:

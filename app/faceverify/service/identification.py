@@ -34,16 +34,14 @@ def identify_face(
     limit = limit if Scope.SCORES in principal.scopes else 1
     with record_refusals(service, principal, Action.IDENTIFY, None):
         with measure_stage("image"):
-            probe = (
-                image.template if isinstance(image, Probe) else service.model.create_template(image)
-            )
+            probe = image if isinstance(image, Probe) else service.model.create_probe(image)
         with measure_stage("decision"):
             with service.store.begin_snapshot() as transaction:
                 deployment = transaction.deployment
                 rule = service.gallery.load_rule(transaction)
                 shortlist, client_count = service.gallery.load_active_shortlist(
                     transaction,
-                    probe[None],
+                    probe.template[None],
                     max(2 * limit, MIN_SHORTLIST_SIZE),
                     principal.may_access,
                 )
@@ -69,4 +67,6 @@ def identify_face(
     matched_client_id = client_id if outcome is Outcome.MATCHED else None
     candidates = principal.redact_score(result.candidates)
     display_name = state.display_name if matched_client_id else None
-    return IdentificationResult(matched_client_id, attempt_id, candidates, display_name)
+    return IdentificationResult(
+        matched_client_id, attempt_id, probe.quality_issues, candidates, display_name
+    )

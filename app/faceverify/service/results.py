@@ -45,6 +45,7 @@ class Outcome(StrEnum):
     NO_FACE = "no_face"
     MULTIPLE_FACES = "multiple_faces"
     FACE_TOO_SMALL = "face_too_small"
+    LOW_QUALITY = "low_quality"
     LIVENESS_FAILED = "liveness_failed"
     MATCHED = "matched"
     UNMATCHED = "unmatched"
@@ -89,12 +90,14 @@ class Verification:
     similarity: Score
     threshold: Score
     attempt_id: str
+    quality_issues: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class IdentificationResult:
     matched_client_id: str | None
     attempt_id: str
+    quality_issues: tuple[str, ...]
     candidates: Annotated[tuple[Candidate, ...] | None, _REDACTED]
     display_name: str | None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from faceverify.decision.liveness import Challenge
 from faceverify.imaging.head_pose import PoseView
+from faceverify.model.pair_margins import Traits
 from faceverify.model.probe import Probe
 from faceverify.storage.references import NewReference
 
@@ -38,7 +39,7 @@ class SessionState:
 
 _TYPES_BY_NAME: dict[str, Any] = {
     item.__name__: item
-    for item in (SessionState, Candidate, Challenge, PoseView, NewReference, Probe)
+    for item in (SessionState, Candidate, Challenge, PoseView, NewReference, Probe, Traits)
 }
 
 

@@ -52,9 +52,7 @@ def verify_claim(
         check_key_limit(principal, state.key_failure_times)
         check_claim_preconditions(service, principal, claim, state)
         with measure_stage("image"):
-            probe = (
-                image.template if isinstance(image, Probe) else service.model.create_template(image)
-            )
+            probe = image if isinstance(image, Probe) else service.model.create_probe(image)
         with measure_stage("decision"):
             rule = service.gallery.load_current_rule(service.store, state.deployment)
             decision = rule.decide_claim(Client(client_id, references), probe, target_far)
@@ -62,7 +60,9 @@ def verify_claim(
         attempt = begin_attempt(service, principal, claim.lockout_id, read_sequence)
         with attempt as (transaction, current):
             check_claim_preconditions(service, principal, claim, current)
-            return _record_decision(service, transaction, principal, claim, current, decision)
+            return _record_decision(
+                service, transaction, principal, claim, current, decision, probe
+            )
 
 
 def compare_images(
@@ -104,6 +104,7 @@ def _record_decision(
     claim: Claim,
     state: ClaimState,
     decision: Decision,
+    probe: Probe,
 ) -> Verification:
     """Count and log a claim. `decision` holds only for an active client."""
     client_id, similarity, threshold = claim.client_id, None, None
@@ -130,4 +131,5 @@ def _record_decision(
         principal.redact_score(similarity),
         principal.redact_score(threshold),
         attempt_id,
+        probe.quality_issues,
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import Self
 
 import numpy as np
@@ -15,8 +14,10 @@ from faceverify.errors import (
     InvalidImageError,
     PayloadTooLargeError,
 )
-from faceverify.features.batch import extract_file_features
+from faceverify.features.batch import map_in_threads
 from faceverify.features.extractor import FeatureExtractor
+from faceverify.imaging.files import read_image_file
+from faceverify.model.probe import measure_face
 from faceverify.training.progress import ProgressCallback, ignore_progress
 
 
@@ -28,6 +29,8 @@ class Samples:
     features: FloatArray
     """(image_count, feature_count); zero without a face."""
     has_face: BoolArray
+    qualities: FloatArray
+    """(image_count, 2), as `measure_face` returns them."""
 
     def get_client_ids(self) -> list[str]:
         """Return each person's id once, in order of appearance."""
@@ -44,7 +47,9 @@ class Samples:
 
     def select_images(self, indices: IndexArray) -> Self:
         images = tuple(self.images[index] for index in indices)
-        return type(self)(images, self.features[indices], self.has_face[indices])
+        return type(self)(
+            images, self.features[indices], self.has_face[indices], self.qualities[indices]
+        )
 
     def append_samples(self, other: Self) -> Self:
         """Return these images followed by those of `other`."""
@@ -52,6 +57,7 @@ class Samples:
             self.images + other.images,
             np.concatenate([self.features, other.features]),
             np.concatenate([self.has_face, other.has_face]),
+            np.concatenate([self.qualities, other.qualities]),
         )
 
 
@@ -67,27 +73,33 @@ def extract_samples(
     on_progress: ProgressCallback = ignore_progress,
 ) -> Samples:
     """Extract the features of `images`. Files that are not readable images get no row."""
-    completed = count(1)
-    results = extract_file_features(
-        extractor,
-        [image.path for image in images],
-        lambda: on_progress("Reading images", next(completed), len(images)),
-    )
+
+    def measure_image(image: DatasetImage) -> tuple[FloatArray, FloatArray] | ImageError:
+        try:
+            face = extractor.reader.read_face(read_image_file(image.path), central=True)
+        except ImageError as error:
+            return error.copy_without_traceback()
+        return measure_face(extractor, face)[:2]
+
     rows = []
-    for image, result in zip(images, results, strict=True):
+    results = zip(map_in_threads(measure_image, images), images, strict=True)
+    for completed_count, (result, image) in enumerate(results, 1):
+        on_progress("Reading images", completed_count, len(images))
         if isinstance(result, ImageError):
             on_skipped(SkippedFile(image.path, str(result)))
         if not isinstance(result, InvalidImageError | PayloadTooLargeError):
             rows.append((image, None if isinstance(result, ImageError) else result))
-    example = next((features for _, features in rows if features is not None), None)
+    example = next((result for _, result in rows if result), None)
     if example is None:
         raise DatasetError(
             f"none of the directory's {len(images)} files is an image with a usable face. It needs "
             "a subdirectory of images for each person, and --aligned if they are tight face crops."
         )
-    blank = np.zeros_like(example)
+    blank = np.zeros_like(example[0]), np.zeros_like(example[1])
+    features, qualities = zip(*(result or blank for _, result in rows), strict=True)
     return Samples(
         tuple(image for image, _ in rows),
-        np.array([blank if features is None else features for _, features in rows]),
-        np.array([features is not None for _, features in rows]),
+        np.array(features),
+        np.array([result is not None for _, result in rows]),
+        np.array(qualities),
     )

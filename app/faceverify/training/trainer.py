@@ -1,7 +1,7 @@
 """Training of a model from labeled features."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,6 @@ from faceverify.decision.fitting import LabeledTemplates, add_trained_thresholds
 from faceverify.errors import InvalidRequestError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.model.calibration import Calibration
-from faceverify.model.loading import read_shipped_min_threshold
 from faceverify.model.model import Model
 from faceverify.model.projection import Projection
 from faceverify.subspace.option_fields import OptionValues
@@ -22,6 +21,7 @@ from faceverify.subspace.registry import get_method
 from faceverify.subspace.training_arrays import convert_features, encode_labels
 from faceverify.training.cross_fitting import Fold, check_training_size, cross_fit
 from faceverify.training.defaults import resolve_options
+from faceverify.training.floors import add_shipped_thresholds, add_untrained_thresholds
 from faceverify.training.fusion import create_projection
 from faceverify.training.progress import ProgressCallback, ignore_progress
 from faceverify.training.samples import group_by_label
@@ -73,17 +73,17 @@ def train_model(
     ]
     cohort = _select_cohort(projection, features, labels, seed)
     calibration = fit_calibration(groups, cohort, HELD_OUT_SOURCE, seed)
-    # The training images say nothing of how alike impostors are on another camera.
-    if (
-        not training_options.same_camera
-        and (floor := read_shipped_min_threshold(extractor.name)) is not None
-    ):
-        calibration = replace(
-            calibration, min_threshold=np.maximum(calibration.min_threshold, floor)
-        )
+    calibration = add_shipped_thresholds(
+        calibration, extractor, projection, same_camera=training_options.same_camera
+    )
     if store_client_ids:
         calibration = _add_client_thresholds(
             calibration, [str(name) for name in client_ids], labels, fit.folds, fold_templates
+        )
+    if extractor.name == "pixels":
+        trained = LabeledTemplates(projection.create_templates(features), labels)
+        calibration = add_untrained_thresholds(
+            calibration, trained, same_camera=training_options.same_camera
         )
     on_progress("Thresholds", 1, 1)
 

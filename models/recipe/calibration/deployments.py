@@ -1,132 +1,125 @@
 """Error rates of the service's decisions, pooled over random deployments."""
 
 import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from faceverify.arrays import FloatArray
+from faceverify.arrays import BoolArray, FloatArray, IndexArray
+from faceverify.biometrics.acceptance import accept_claims
 from faceverify.decision.deployment import CALIBRATION_SAMPLE_SIZE
-from faceverify.decision.fitting import LabeledTemplates
-from faceverify.decision.rule import Client, DecisionRule
+from faceverify.decision.rule import Client, DecisionRule, divide_target_far
 from faceverify.model.calibration import Calibration
+from faceverify.model.probe import create_probe, find_low_quality
+from faceverify.model.projection import Projection
 from faceverify.target_far import DEFAULT_TARGET_FAR
+from recipe.calibration.face_sets import FaceSet
 
-POOLED_CLIENT_COUNT = 750
-
-
-@dataclass(frozen=True)
-class Scenario:
-    """`client_count` clients of one camera, beside `other_count` who enrolled elsewhere."""
-
-    client_count: int
-    reference_count: int
-    other_count: int = 0
-    target_far: float = DEFAULT_TARGET_FAR
+POOLED_CLIENT_COUNT = 70
+ENROLLMENT_COUNT = 300
 
 
-@dataclass(frozen=True, eq=False)
+class Tally:
+    """Pools rates, each of which counts once."""
+
+    def __init__(self) -> None:
+        self.rates: list[float] = []
+
+    def add_outcomes(self, outcomes: BoolArray) -> None:
+        if len(outcomes):
+            self.rates.append(float(outcomes.mean()))
+
+    def compute_mean(self) -> float:
+        return float(np.mean(self.rates)) if self.rates else math.nan
+
+
 class Simulation:
-    """Deployments of `camera`'s people. `others` holds one template per person of other cameras."""
+    """Deployments of the people in `faces`.
 
-    calibration: Calibration
-    camera: LabeledTemplates
-    others: FloatArray
-    no_face_rate: float = 0
+    An image without a face, or of low quality, enrolls nobody. It counts as a rejection in an FRR,
+    and not at all in a FAR.
+    """
 
-    def measure_claims(self, scenario: Scenario) -> tuple[float, float]:
-        """Return the FAR and the FRR, averaged over clients. Every other person is an impostor."""
-        fars, frrs = [], []
-        for rule, clients, probes in self._draw_deployments(scenario):
-            for client, genuine in zip(clients, probes, strict=True):
-                threshold = rule.compute_threshold(client, scenario.target_far).value
-                is_accepted = (client.references @ self.camera.templates.T).max(axis=0) > threshold
-                fars.append(is_accepted[self.camera.labels != int(client.client_id)].mean())
-                if len(genuine):
-                    frrs.append(np.mean((client.references @ genuine.T).max(axis=0) <= threshold))
-        return float(np.mean(fars)), self._add_no_face_rate(frrs)
+    def __init__(self, calibration: Calibration, projection: Projection, faces: FaceSet) -> None:
+        self._calibration, self._labels = calibration, faces.labels
+        templates: FloatArray = np.zeros((len(faces.paths), projection.template_size), np.float32)
+        if faces.has_face.any():
+            templates = projection.create_templates(faces.features)
+        self._probes = create_probe(calibration.pair_margins, templates, faces.qualities)
+        self.is_refused = faces.has_face & find_low_quality(calibration.pair_margins, self._probes)
+        self.is_usable = faces.has_face & ~self.is_refused
+        self._people = [
+            np.flatnonzero(self.is_usable & (self._labels == label))
+            for label in np.unique(self._labels[self.is_usable])
+        ]
 
-    def measure_identification(self, scenario: Scenario) -> tuple[float, float]:
-        """Return how often an unenrolled person matches anyone, and a client is not matched."""
-        false_matches, misses = [], []
-        for rule, clients, probes in self._draw_deployments(scenario):
-            enrolled_labels = [int(client.client_id) for client in clients]
-            impostors = self.camera.templates[~np.isin(self.camera.labels, enrolled_labels)]
-            false_matches += [
-                match is not None for match in _identify_probes(rule, clients, impostors, scenario)
-            ]
-            for client, genuine in zip(clients, probes, strict=True):
-                matches = _identify_probes(rule, clients, genuine, scenario)
-                misses += [match != client.client_id for match in matches]
-        return float(np.mean(false_matches)), self._add_no_face_rate(misses)
+    def measure_claims(
+        self, client_count: int, reference_count: int, target_far: float = DEFAULT_TARGET_FAR
+    ) -> tuple[Tally, Tally]:
+        """Return each client's FAR and FRR in `verify`. Every other person is an impostor."""
+        fars, frrs = Tally(), Tally()
+        for rule, clients in self._draw_deployments(client_count, reference_count):
+            for client, rows in clients:
+                scores = rule.score_claims(client, self._probes, target_far)
+                is_accepted = accept_claims(*scores) & self.is_usable
+                is_genuine = self._labels == self._labels[rows[0]]
+                fars.add_outcomes(is_accepted[~is_genuine & self.is_usable])
+                is_genuine[rows] = False
+                frrs.add_outcomes(~is_accepted[is_genuine])
+        return fars, frrs
 
-    def measure_enrollment(self, scenario: Scenario) -> tuple[float, float, float, float]:
-        """Return the rates of `face_mismatch` and `duplicate_face`, honest first, then deserved."""
+    def measure_identification(self, client_count: int, reference_count: int) -> Tally:
+        """Return how often an unenrolled person matches anyone, with at most half enrolled."""
+        client_count = min(client_count, max(len(self._people) // 2, 1))
+        target_far = divide_target_far(DEFAULT_TARGET_FAR, client_count)
+        matches = Tally()
+        for rule, clients in self._draw_deployments(client_count, reference_count):
+            scores = np.array([rule.score_claims(c, self._probes, target_far) for c, _ in clients])
+            best = scores[scores[:, 0].argmax(axis=0), :, np.arange(len(self._labels))]
+            is_enrolled = np.isin(self._labels, [self._labels[rows[0]] for _, rows in clients])
+            matches.add_outcomes(accept_claims(*best.T)[self.is_usable & ~is_enrolled])
+        return matches
+
+    def measure_mismatches(self) -> FloatArray:
+        """Return the rates of `face_mismatch` for the cases in `MISMATCH_CASES`."""
+        generator, rule = np.random.default_rng(0), DecisionRule(self._calibration, {})
+        templates = self._probes.template
+        pairs, triples = ([rows for rows in self._people if len(rows) >= n] for n in (2, 3))
         outcomes = []
-        for rule, clients, probes in self._draw_deployments(scenario):
-            for index, (client, genuine) in enumerate(zip(clients, probes, strict=True)):
-                rest, references = clients[:index] + clients[index + 1 :], client.references
-                rest = _shortlist_clients(rest, references)
-                outcomes.append(
-                    [
-                        rule.find_mismatch(references, references[:0]) is not None,
-                        rule.find_duplicate(rest, references, len(clients)) is not None,
-                        rule.find_mismatch(clients[index - 1].references[:1], references)
-                        is not None,
-                        rule.find_duplicate([client], genuine[:1], len(clients)) is not None
-                        if len(genuine)
-                        else np.nan,
-                    ]
-                )
-        first, second, third, fourth = np.nanmean(outcomes, axis=0).tolist()
-        return first, second, third, fourth
-
-    def _add_no_face_rate(self, rejections: ArrayLike) -> float:
-        return self.no_face_rate + (1 - self.no_face_rate) * float(
-            np.asarray(rejections, float).mean()
-        )
+        for _ in range(ENROLLMENT_COUNT):
+            own, own_triple = (
+                templates[generator.choice(people[generator.integers(len(people))], n, False)]
+                for people, n in ((pairs, 2), (triples, 3))
+            )
+            first = pairs[generator.integers(len(pairs))]
+            others = np.flatnonzero(self.is_usable & (self._labels != self._labels[first[0]]))
+            mixed = templates[[*generator.choice(first, 2, False), generator.choice(others)]]
+            cases = (
+                (own, own[:0]),
+                (own_triple, own[:0]),
+                (mixed, own[:0]),
+                (mixed[2:], mixed[:2]),
+            )
+            outcomes.append([rule.find_mismatch(*case) is not None for case in cases])
+        return np.asarray(np.mean(outcomes, axis=0))
 
     def _draw_deployments(
-        self, scenario: Scenario
-    ) -> Iterator[tuple[DecisionRule, list[Client], list[FloatArray]]]:
-        """Yield each deployment's rule, its clients, and each client's other images."""
-        generator, count = np.random.default_rng(0), scenario.reference_count
-        people = [item for item in self.camera.split_by_person().items() if len(item[1]) >= count]
-        client_count = min(scenario.client_count, len(people))
+        self, client_count: int, reference_count: int
+    ) -> Iterator[tuple[DecisionRule, list[tuple[Client, IndexArray]]]]:
+        """Yield each deployment's rule, and its clients with the rows of their references."""
+        generator = np.random.default_rng(0)
+        people = [rows for rows in self._people if len(rows) >= reference_count]
+        client_count = min(client_count, len(people))
         # Each permutation enrolls every person once, so that no one weighs more than another.
-        for _ in range(math.ceil(POOLED_CLIENT_COUNT / len(people))):
+        for _ in range(math.ceil(POOLED_CLIENT_COUNT / len(people)) if people else 0):
             order = generator.permutation(len(people))
             for start in range(0, len(people) - client_count + 1, client_count):
-                chosen = [people[index] for index in order[start : start + client_count]]
-                images = {str(label): generator.permutation(rows) for label, rows in chosen}
-                clients = [Client(name, rows[:count]) for name, rows in images.items()]
-                sample = self._draw_sample(clients, scenario.other_count, generator)
-                probes = [rows[count:] for rows in images.values()]
-                yield DecisionRule(self.calibration, sample), clients, probes
-
-    def _draw_sample(
-        self, clients: Sequence[Client], other_count: int, generator: np.random.Generator
-    ) -> dict[str, FloatArray]:
-        """Return a random calibration sample, which is what the service's keyed hash gives."""
-        order = generator.permutation(len(clients) + other_count)
-        indices = order[:CALIBRATION_SAMPLE_SIZE].tolist()
-        sample = {clients[i].client_id: clients[i].references for i in indices if i < len(clients)}
-        rows = generator.permutation(len(self.others))[: len(indices) - len(sample)]
-        return sample | {f"other-{row}": self.others[[row]] for row in rows}
+                clients: list[tuple[Client, IndexArray]] = []
+                for index in order[start : start + client_count]:
+                    rows = generator.permutation(people[index])[:reference_count]
+                    clients.append((Client(str(index), self._probes.template[rows]), rows))
+                sample = {c.client_id: c.references for c, _ in clients[:CALIBRATION_SAMPLE_SIZE]}
+                yield DecisionRule(self._calibration, sample), clients
 
 
-def _shortlist_clients(clients: Sequence[Client], probes: FloatArray) -> list[Client]:
-    """Return the most similar client to each of the (n, d) `probes`."""
-    references = np.array([client.references for client in clients])
-    return [clients[index] for index in (references @ probes.T).max(axis=1).argmax(axis=0)]
-
-
-def _identify_probes(
-    rule: DecisionRule, clients: Sequence[Client], probes: FloatArray, scenario: Scenario
-) -> list[str | None]:
-    return [
-        rule.identify_probe([best], probe, scenario.target_far, len(clients), 1).matched_client_id
-        for best, probe in zip(_shortlist_clients(clients, probes), probes, strict=True)
-    ]
+MISMATCH_CASES = ("Honest, 2 images", "Honest, 3", "2 + 1 of another", "1 added to a client's 2")

@@ -1,98 +1,129 @@
-"""The features of a face set, as captured or through a simulated camera, cached on disk."""
+"""The features of a list of images, as captured or degraded, cached on disk."""
 
 import hashlib
 import io
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from faceverify.arrays import BoolArray, FloatArray
-from faceverify.datasets.directory import scan_directory
-from faceverify.decision.fitting import LabeledTemplates
+from faceverify.arrays import BoolArray, FloatArray, IndexArray
+from faceverify.datasets.directory import DatasetImage
 from faceverify.errors import ImageError
 from faceverify.features.batch import map_in_threads
 from faceverify.features.extractor import FeatureExtractor
-from faceverify.model.projection import Projection
-from recipe.calibration.cameras import CAMERAS
+from faceverify.features.registry import create_extractor
+from faceverify.model.probe import measure_face
+from recipe.calibration.degradations import DEGRADATIONS, Scene, resize_face
 
-CACHE_DIRECTORY = Path(__file__).parents[1] / "work" / "features"
-# The sets that pass through the simulated cameras, with their typical face widths in pixels.
-FACE_WIDTHS = {"orl": 75, "essex94": 95}
-# Some of Yale B's files are thumbnails of 24×24 pixels, which no camera gives.
-MIN_IMAGE_SIDE = 40
-# Essex94's frames are nearly identical, so a simulated camera takes only some.
-SIMULATED_IMAGE_STEPS = {"orl": 1, "essex94": 3}
+# A degradation's strength is that of a webcam, whose faces are about this wide.
+MAX_SCENE_FACE_WIDTH = 120
 
 
 @dataclass(frozen=True, eq=False)
 class FaceSet:
-    """(n, F) `features`, with each image's path and person. Rows without a face are NaN."""
+    """One row per image. `features` and `qualities` are zero where it has no face."""
 
     features: FloatArray
+    qualities: FloatArray
+    has_face: BoolArray
     paths: NDArray[np.str_]
     people: NDArray[np.str_]
 
     @property
-    def has_face(self) -> BoolArray:
-        return np.asarray(~np.isnan(self.features[:, 0]))
+    def labels(self) -> IndexArray:
+        return np.unique_inverse(self.people).inverse_indices
 
     def select_rows(self, mask: BoolArray) -> FaceSet:
-        return FaceSet(self.features[mask], self.paths[mask], self.people[mask])
-
-    def create_templates(self, projection: Projection) -> LabeledTemplates:
-        """Return the templates of the images that have a face."""
-        labels = np.unique_inverse(self.people).inverse_indices
-        return LabeledTemplates(
-            projection.create_templates(self.features[self.has_face]), labels[self.has_face]
-        )
+        return FaceSet(*(array[mask] for array in vars(self).values()))
 
 
-def load_face_set(extractor: FeatureExtractor, directory: Path, camera: str = "") -> FaceSet:
-    digest = hashlib.sha256(b"".join([extractor.revision.encode(), *extractor.networks.values()]))
-    name = f"{extractor.name}-{digest.hexdigest()[:8]}-{directory.name}-{camera}.npz"
-    cache_path = CACHE_DIRECTORY / name
-    if not cache_path.exists():
-        CACHE_DIRECTORY.mkdir(parents=True, exist_ok=True)
-        partial_path = cache_path.with_suffix(".partial.npz")
-        np.savez(partial_path, **vars(_extract_face_set(extractor, directory, camera)))
-        partial_path.replace(cache_path)
-    with np.load(cache_path) as archive:
-        return FaceSet(**archive)
+@dataclass(frozen=True, eq=False)
+class FeatureCache:
+    """Keyed by the networks, the images and the degradation, and by nothing that is fitted.
+
+    Delete `directory` after a change to the face search or to the quality measures.
+    """
+
+    extractor: FeatureExtractor
+    directory: Path
+
+    def get_path(self, images: Sequence[DatasetImage], degradation: str) -> Path:
+        extractor = self.extractor
+        networks = hashlib.sha256(f"{extractor.revision} {extractor.preprocessing}".encode())
+        for _, network in sorted(extractor.networks.items()):
+            networks.update(network)
+        names = hashlib.sha256(" ".join("/".join(item.path.parts[-2:]) for item in images).encode())
+        name = f"{names.hexdigest()[:12]}-{degradation}.npz"
+        return self.directory / f"{extractor.name}-{networks.hexdigest()[:8]}" / name
+
+    def load_faces(self, images: Sequence[DatasetImage], degradation: str = "") -> FaceSet:
+        path = self.get_path(images, degradation)
+        if not path.exists():
+            print(
+                f"Extracting {len(images)} images from {images[0].path} {degradation}", flush=True
+            )
+            path.parent.mkdir(parents=True, exist_ok=True)
+            partial_path = path.with_suffix(".partial.npz")
+            np.savez(partial_path, allow_pickle=False, **self._extract_faces(images, degradation))
+            partial_path.replace(path)
+        with np.load(path) as archive:
+            paths = np.array([str(image.path) for image in images])
+            return FaceSet(**archive, paths=paths, people=np.array([i.client_id for i in images]))
+
+    def _extract_faces(
+        self, images: Sequence[DatasetImage], degradation: str
+    ) -> dict[str, np.ndarray]:
+        def measure_image(index: int) -> tuple[FloatArray, FloatArray] | None:
+            path = images[index].path
+            try:
+                data = (
+                    _degrade_image(path, degradation, index) if degradation else path.read_bytes()
+                )
+                face = self.extractor.reader.read_face(data, central=True)
+            except ImageError:
+                return None
+            return measure_face(self.extractor, face)[:2]
+
+        rows = list(map_in_threads(measure_image, range(len(images))))
+        size = next((len(row[0]) for row in rows if row), 0)
+        blank = np.zeros(size, np.float32), np.zeros(2)
+        return {
+            "features": np.array([(row or blank)[0] for row in rows]),
+            "qualities": np.array([(row or blank)[1] for row in rows]),
+            "has_face": np.array([row is not None for row in rows]),
+        }
 
 
-def _extract_face_set(extractor: FeatureExtractor, directory: Path, camera: str) -> FaceSet:
-    images = [
-        image
-        for image in scan_directory(directory).images
-        if min(Image.open(io.BytesIO(image.path.read_bytes())).size) >= MIN_IMAGE_SIDE
-    ]
-    if camera:
-        images = images[:: SIMULATED_IMAGE_STEPS[directory.name]]
-
-    def extract_image(index: int) -> FloatArray | None:
-        data = images[index].path.read_bytes()
-        if camera:
-            data = _simulate_camera(data, camera, FACE_WIDTHS[directory.name], seed=index)
-        try:
-            return extractor.extract_features(extractor.reader.read_face(data, central=True))
-        except ImageError:
-            return None
-
-    rows = list(map_in_threads(extract_image, range(len(images))))
-    missing = np.full_like(next(row for row in rows if row is not None), np.nan)
-    return FaceSet(
-        np.array([missing if row is None else row for row in rows]),
-        np.array([image.path.relative_to(directory).as_posix() for image in images]),
-        np.array([image.client_id for image in images]),
+def _degrade_image(path: Path, degradation: str, seed: int) -> bytes:
+    scene = _read_scene(path)
+    scene = replace(
+        scene, pixels=scene.pixels.astype(np.float32), generator=np.random.default_rng(seed)
     )
+    for degrade in DEGRADATIONS[degradation]:
+        scene = degrade(scene)
+    output = io.BytesIO()
+    Image.fromarray(scene.pixels.clip(0, 255).round().astype(np.uint8)).save(output, "BMP")
+    return output.getvalue()
 
 
-def _simulate_camera(data: bytes, camera: str, face_width: float, seed: int) -> bytes:
-    image = np.asarray(Image.open(io.BytesIO(data)).convert("RGB"), np.float32)
-    degraded = CAMERAS[camera](image, face_width, np.random.default_rng(seed))
-    buffer = io.BytesIO()
-    Image.fromarray(degraded.clip(0, 255).round().astype(np.uint8)).save(buffer, "JPEG", quality=80)
-    return buffer.getvalue()
+@cache
+def _read_scene(path: Path) -> Scene:
+    detection = _create_locator().reader.read_face(path.read_bytes(), central=True).detection
+    assert detection is not None
+    with Image.open(path) as image:
+        pixels = np.asarray(image.convert("RGB"), np.float32)
+    scene = Scene(pixels, detection.landmarks, detection.width, np.random.default_rng(0))
+    if scene.face_width > MAX_SCENE_FACE_WIDTH:
+        scene = resize_face(MAX_SCENE_FACE_WIDTH, scene)
+    return replace(scene, pixels=scene.pixels.astype(np.float16))
+
+
+@cache
+def _create_locator() -> FeatureExtractor:
+    """Return the extractor whose detector tells where to draw on a clean image."""
+    return create_extractor("pixels")

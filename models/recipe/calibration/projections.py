@@ -1,42 +1,36 @@
-"""The projection of each shipped model, with its cohort."""
+"""The projection of each shipped model."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from faceverify.arrays import FloatArray
 from faceverify.features.extractor import FeatureExtractor
-from faceverify.features.sface import EMBEDDING_SIZE
 from faceverify.model.projection import Projection
 from faceverify.training.trainer import train_model
-from recipe.calibration.face_sets import load_face_set
-
-# The trainer's tables are replaced, so it must not read the shipped ones, which may not exist yet.
-DEFAULT_OPTIONS = {"same_camera": True}
+from recipe.calibration.groups import Group
 
 
-@dataclass(frozen=True, eq=False)
-class FittedProjection:
-    projection: Projection
-    cohort: FloatArray
-    parameters: dict[str, Any]
-
-
-def create_embedding_projection(embedding_size: int = EMBEDDING_SIZE) -> FittedProjection:
+def create_embedding_projection(feature_count: int) -> Projection:
     """Return the projection that rejoins [max(e, 0), max(−e, 0)] into the embedding e."""
-    identity = np.eye(embedding_size)
+    identity = np.eye(feature_count // 2)
     phi = np.hstack([identity, -identity])
-    projection = Projection(np.zeros(2 * embedding_size), phi, phi[:0], np.array([1.0, 0.0]))
-    return FittedProjection(projection, identity[:0], {"method": "embedding"})
+    return Projection(np.zeros(feature_count), phi, phi[:0], np.array([1.0, 0.0]))
 
 
-def fit_nmffaces_projection(extractor: FeatureExtractor, faces_directory: Path) -> FittedProjection:
-    faces = load_face_set(extractor, faces_directory / "lfw-train")
-    faces = faces.select_rows(faces.has_face)
+def fit_nmffaces_projection(
+    extractor: FeatureExtractor, groups: Sequence[Group]
+) -> tuple[Projection, dict[str, Any]]:
+    """Return the projection and its parameters, fitted on people whom the network never saw."""
+    held_out = [group for group in groups if group.is_clean and group.set_name.endswith("held-out")]
+    sets = [group.faces.select_rows(group.faces.has_face) for group in held_out]
     model = train_model(
-        extractor, faces.features, faces.people, options=DEFAULT_OPTIONS, store_client_ids=False
+        extractor,
+        np.concatenate([faces.features for faces in sets]),
+        np.concatenate([faces.people for faces in sets]),
+        # The trainer's tables are replaced, so it need not read the shipped ones.
+        options={"same_camera": True},
+        store_client_ids=False,
     )
     parameters = {name: value for name, value in model.parameters.items() if name != "same_camera"}
-    return FittedProjection(model.projection, model.calibration.cohort, parameters)
+    return model.projection, parameters

@@ -1,51 +1,100 @@
-"""Threshold tables that hold on each of several cameras."""
+"""A shipped model's calibration, fitted on all sets or without one."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from faceverify.arrays import FloatArray
+from faceverify.arrays import FloatArray, IndexArray
 from faceverify.decision.fitting import LabeledTemplates, fit_calibration
-from faceverify.model.calibration import Calibration
+from faceverify.model.calibration import Calibration, Evidence
+from faceverify.model.pair_margins import TERM_NAMES, PairMargins, PairParameters
+from faceverify.model.projection import Projection
+from faceverify.target_far import DEFAULT_TARGET_FAR
+from recipe.calibration.degradations import COHORT_DEGRADATIONS, ISSUES_BY_DEGRADATION
+from recipe.calibration.face_sets import FaceSet
+from recipe.calibration.groups import Group
+from recipe.calibration.margins import fit_max_margin, fit_mismatch_rule, fit_weights
+from recipe.calibration.pairs import score_group
 
-type CameraSets = Mapping[tuple[str, str], LabeledTemplates]
-"""Templates by face set and simulated camera. The camera "" is the set as it was captured."""
 
-# The simulated cameras are worst cases, on which the FAR may reach its limit of twice the target.
-SIMULATED_FAR_RATIO = 2
-
-
-def fit_camera_calibration(
-    camera_sets: CameraSets, cohort: FloatArray, mismatch_threshold: float
-) -> Calibration:
-    """Return the tables with the worst camera's `min_threshold`.
-
-    A camera shifts impostor similarities but hardly widens them, so the margins are an average.
-    """
-    captured_sets = {name: group for (name, camera), group in camera_sets.items() if not camera}
-    source = f"same-camera impostors of {', '.join(captured_sets)}, and simulated cameras"
-    pooled = fit_calibration(list(captured_sets.values()), cohort, source)
-    captured = [fit_calibration([group], cohort, source) for group in captured_sets.values()]
-    simulated = [
-        fit_calibration(
-            [v for (_, name), v in camera_sets.items() if name == camera], cohort, source
+class Calibrator:
+    def __init__(
+        self,
+        projection: Projection,
+        network_digest: str,
+        groups: Sequence[Group],
+        embeddings: FloatArray,
+        conditions: IndexArray,
+        rare_far: float,
+    ) -> None:
+        self._rare_far = rare_far
+        # A degradation in which the detector finds no face has no condition.
+        present, conditions = np.unique_inverse(conditions)
+        issues = ["", *(ISSUES_BY_DEGRADATION[name] for name in COHORT_DEGRADATIONS)]
+        # The median clean image has no deficit. This set shares no camera with another.
+        faces = next(group.faces for group in groups if group.set_name == "lfw-held-out")
+        self._parameters = PairParameters(
+            network_digest,
+            embeddings,
+            conditions,
+            tuple(issues[index] for index in present),
+            weights=np.zeros(len(TERM_NAMES)),
+            good_quality=float(np.median(faces.qualities[faces.has_face, 0])),
+            base_threshold=0,
+            max_margin=0,
+            mismatch_threshold=-1,
+            mismatch_gain=0,
         )
-        for camera in {camera for _, camera in camera_sets if camera}
-    ]
+        self._projection = projection
+        margins = PairMargins(self._parameters, projection)
+        fitted = [group for group in groups if group.is_fitted and group.faces.has_face.sum() > 1]
+        self._scored = [score_group(group, margins) for group in fitted]
+        self._tables = {
+            group.set_name: self._fit_tables(group.faces.select_rows(group.faces.has_face))
+            for group in fitted
+            if group.is_camera and group.set_name == group.source
+        }
 
-    def find_worst_threshold(far: float, count: int) -> float:
-        return max(
-            *(item.get_min_threshold(far, count) for item in captured),
-            *(item.get_min_threshold(far * SIMULATED_FAR_RATIO, count) for item in simulated),
+    def fit_calibration(
+        self, left_out_source: str = "", term_names: Collection[str] = TERM_NAMES
+    ) -> Calibration:
+        """Fit everything without the images, clean or degraded, of `left_out_source`."""
+        scored = [item for item in self._scored if item.group.source != left_out_source]
+        tables = {name: item for name, item in self._tables.items() if name != left_out_source}
+        evidence = [item.evidence for item in tables.values()]
+        # The typical camera sets the tables. Each pair then pays for its own defects.
+        calibration = replace(
+            next(iter(tables.values())),
+            min_threshold=np.median([item.min_threshold for item in tables.values()], axis=0),
+            impostor_margin=np.mean([item.impostor_margin for item in tables.values()], axis=0),
+            impostor_spread=float(np.mean([item.impostor_spread for item in tables.values()])),
+            evidence=Evidence(
+                f"same-camera impostors of {', '.join(tables)}, and simulated degradations",
+                sum(item.person_count for item in evidence),
+                sum(item.impostor_claim_count for item in evidence),
+                min(item.min_measured_far for item in evidence),
+            ),
+        )
+        base_threshold = calibration.get_min_threshold(DEFAULT_TARGET_FAR, 1)
+        base_z = math.atanh(base_threshold)
+        weights = fit_weights(scored, base_z, self._rare_far, term_names)
+        mismatch_threshold, mismatch_gain = fit_mismatch_rule(scored, weights)
+        parameters = replace(
+            self._parameters,
+            weights=weights,
+            base_threshold=base_threshold,
+            max_margin=fit_max_margin(scored, base_z, weights),
+            mismatch_threshold=mismatch_threshold,
+            mismatch_gain=mismatch_gain,
+        )
+        return replace(
+            calibration,
+            mismatch_threshold=mismatch_threshold,
+            pair_margins=PairMargins(parameters, self._projection),
         )
 
-    counts = pooled.reference_counts.astype(int).tolist()
-    table = [[find_worst_threshold(far, count) for count in counts] for far in pooled.target_fars]
-    return replace(
-        pooled,
-        min_threshold=np.array(table),
-        impostor_margin=np.mean([item.impostor_margin for item in captured], axis=0),
-        impostor_spread=float(np.mean([item.impostor_spread for item in captured])),
-        mismatch_threshold=mismatch_threshold,
-    )
+    def _fit_tables(self, faces: FaceSet) -> Calibration:
+        templates = self._projection.create_templates(faces.features)
+        return fit_calibration([LabeledTemplates(templates, faces.labels)], templates[:0], "")
