@@ -102,6 +102,13 @@ def test_export_and_crops_need_their_scopes_and_are_logged(server, keys):
     assert server.client.delete(ALICE).status_code == 204
 
 
+def test_key_with_a_slash_in_its_name_is_revoked(server):
+    created = server.client.post("/v1/keys", json={"name": "north/gate", "scopes": ["verify"]})
+    assert server.client.delete("/v1/keys/north%2Fgate").status_code == 204
+    response = server.client.get("/v1/key", headers=create_headers(created.json()["key"]))
+    assert_problem(response, 401, "unauthorized")
+
+
 def test_keys_expire_and_stay_listed_when_revoked(server):
     def create_key(**fields):
         return server.client.post("/v1/keys", json={"name": "gate", "scopes": ["verify"], **fields})

@@ -80,7 +80,7 @@ class RequestMiddleware:
         with current_request_id.set(request_id), collect_stages() as stage_seconds:
             problem = None
             try:
-                check_path_encoding(scope["raw_path"])
+                check_path_encoding(scope)
                 await self._app(scope, body.receive_message, send_message)
             except ClientDisconnect:
                 pass
@@ -186,11 +186,13 @@ def check_repeated_parameters(query: QueryParams) -> None:
             )
 
 
-def check_path_encoding(raw_path: bytes) -> None:
+def check_path_encoding(scope: Scope) -> None:
     """Refuse a path that decoding has changed: distinct ids would select one client."""
+    raw_path = scope["raw_path"]
     if b"%" not in raw_path:
         return
-    if b"%2f" in raw_path.lower():
+    # A key's name may contain a slash, and is the whole rest of its path.
+    if b"%2f" in raw_path.lower() and not get_route_path(scope).startswith("/v1/keys/"):
         raise InvalidRequestError("The path has an encoded '/'. Use a client_id without it.")
     try:
         unquote_to_bytes(raw_path).decode()
