@@ -37,7 +37,8 @@ class Receiver(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
-        self.status, self.deliveries = 200, []
+        self.status: int | None = 200
+        self.deliveries = []
         url = f"http://127.0.0.1:{self.server_port}/events"
         self.settings = {"webhook_url": url, "webhook_secret": SECRET}
 
