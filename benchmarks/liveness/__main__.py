@@ -44,7 +44,8 @@ def run_sessions(server: Server, name: str, actors: list[Callable[[], Actor]]) -
 
 def compare_cpu_times(server: Server, actors: list[Callable[[], Actor]]) -> str:
     """Send each frame of `verify` sessions again as a claim, and compare the server's CPU time."""
-    [worker] = psutil.Process(server.process.pid).children()
+    # With one worker, the server is one process.
+    worker = psutil.Process(server.process.pid)
     frames: list[bytes] = []
     seconds = np.zeros(2)
     for create_actor in actors:
@@ -59,7 +60,7 @@ def compare_cpu_times(server: Server, actors: list[Callable[[], Actor]]) -> str:
         for frame in frames[start_index:]:
             server.verify_claim("client", frame)  # type: ignore[no-untyped-call]
         seconds += np.diff([*times, sum(worker.cpu_times()[:2])])
-    frame_time, claim_time = map(format_duration, seconds / len(frames))
+    frame_time, claim_time = map(format_duration, (seconds / len(frames)).tolist())
     return f"{frame_time}, {claim_time}"
 
 
