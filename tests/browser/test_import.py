@@ -12,7 +12,7 @@ def server(tmp_path):
 
 
 @pytest.fixture
-def photo_directory(tmp_path, orl_faces):
+def image_directory(tmp_path, orl_faces):
     directory = tmp_path / "photos"
     directory.mkdir()
     for number, images in enumerate(list(orl_faces.values())[:12]):
@@ -38,13 +38,13 @@ def list_clients(server):
     return {c["client_id"]: c for c in server.client.get("/v1/clients").json()["clients"]}
 
 
-def test_table_is_previewed_applied_and_synced(console, server, photo_directory):
+def test_table_is_previewed_applied_and_synced(console, server, image_directory):
     page, header = console.page, "Employee No;Image;Display Name;Groups;Desk"
     rows = [f"{number:03};photos/{number}.png;José {number};north;D1" for number in range(14)]
     console.sign_in(server)
     console.open_view("Import")
-    choose_table(console, photo_directory, header, rows)
-    console.choose_paths("Choose directory", photo_directory)
+    choose_table(console, image_directory, header, rows)
+    console.choose_paths("Choose directory", image_directory)
     console.click_button("Preview changes")
     console.expect_result("A column is missing")
     page.get_by_role("combobox", name="Id column").select_option("Employee No")
@@ -67,7 +67,7 @@ def test_table_is_previewed_applied_and_synced(console, server, photo_directory)
     client = list_clients(server)["007"]
     assert (client["display_name"], client["metadata"]) == ("José 7", {"Desk": "D1"})
 
-    choose_table(console, photo_directory, header, [rows[0].replace("north", "south"), rows[1]])
+    choose_table(console, image_directory, header, [rows[0].replace("north", "south"), rows[1]])
     page.get_by_role("checkbox", name="Sync").check()
     console.click_button("Preview changes")
     expect_counts(console, New=0, Updated=1, Unchanged=1, Disabled=10)
@@ -80,12 +80,12 @@ def test_table_is_previewed_applied_and_synced(console, server, photo_directory)
     assert clients["000"]["groups"] == ["south"]
 
 
-def test_ambiguous_date_changed_file_and_outage(console, server, photo_directory):
+def test_ambiguous_date_changed_file_and_outage(console, server, image_directory):
     page = console.page
     console.sign_in(server)
     console.open_view("Import")
-    path = choose_table(console, photo_directory, "client_id,image", [])
-    console.choose_paths("Choose images", photo_directory / "0.png")
+    path = choose_table(console, image_directory, "client_id,image", [])
+    console.choose_paths("Choose images", image_directory / "0.png")
     path.write_text("client_id,image,expires_at\nalice,0.png,03/04/2099")
     console.click_button("Preview changes")
     console.expect_result("File changed", "Choose it again")

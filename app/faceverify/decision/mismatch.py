@@ -22,7 +22,7 @@ def find_mismatch(
     index = int(similarities.argmin())
     is_consistent = accept_claims(similarities[index], calibration.get_mismatch_threshold())
     if len(templates) >= MIN_GROUP_SIZE:
-        # A weak model's strangers pass that threshold, but as a group they are not one person.
+        # A weak model's impostors pass that threshold, but as a group they are not one person.
         far = max(GROUP_FAR_NUMERATOR / len(templates), MIN_GROUP_FAR)
         group_threshold = calibration.get_min_threshold(far, 1)
         is_consistent &= accept_claims(np.median(similarities), group_threshold)
