@@ -88,7 +88,7 @@ def test_only_an_abandoned_session_counts_against_the_key(server, get_key, alice
     assert_problem(request_session(server, key, action="identify"), 429, "rate_limited")
 
 
-def test_identify_matches_no_stranger(server, bob):
+def test_identify_matches_no_unenrolled_person(server, bob):
     result = start_session(server, "identify").run_actor(follow_prompts(bob))
     assert (result["status"], result["client_id"], result["reason"]) == (
         "failed",
