@@ -13,6 +13,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from benchmarks.commands import measure_commands
+from benchmarks.harness.cameras import CAMERA_SETS
 from benchmarks.harness.report import describe_machine, replace_section
 from benchmarks.harness.workspace import REPOSITORY_DIRECTORY, Workspace
 from benchmarks.interfaces import measure_interfaces
@@ -23,6 +24,7 @@ from benchmarks.stages import measure_stages
 from benchmarks.startup import measure_startup
 
 DOCUMENT_PATH = REPOSITORY_DIRECTORY / "docs" / "performance.md"
+FACE_SETS = ("essex94", "lfw-train", *CAMERA_SETS)
 
 
 def measure_nmf(workspace: Workspace) -> str:
@@ -63,10 +65,10 @@ def parse_arguments() -> argparse.Namespace:
     )
     arguments = parser.parse_args()
     faces = os.environ.get("FACEVERIFY_FACES", "")
-    if not all(Path(faces, name).is_dir() for name in ("essex94", "lfw-train")):
+    if not all(Path(faces, name).is_dir() for name in FACE_SETS):
         parser.error(
-            f"FACEVERIFY_FACES is {faces!r}. Set it to a directory that holds essex94 and "
-            "lfw-train, each with a subdirectory per person."
+            f"FACEVERIFY_FACES is {faces!r}. Set it to a directory that holds "
+            f"{', '.join(FACE_SETS)}, each with a subdirectory per person."
         )
     if not arguments.size_factor > 0:
         parser.error(f"--size-factor is {arguments.size_factor}, and must be positive.")

@@ -7,7 +7,7 @@ from benchmarks.harness.deployment import Deployment, select_recognized, start_d
 from benchmarks.harness.frames import SMALL_SIZE, Frame, list_people, render_probes
 from benchmarks.harness.load import Request, run_load
 from benchmarks.harness.processes import measure_server_memory
-from benchmarks.harness.report import format_megabytes, format_table, format_target
+from benchmarks.harness.report import format_megabytes, format_table
 from benchmarks.harness.requests import RequestFactory, expect_response
 from benchmarks.harness.workspace import Workspace
 
@@ -15,8 +15,6 @@ REQUEST_COUNT = 50_000
 STEP_COUNT = 5
 CONCURRENCY = 4
 FRAME_COUNT = 48
-# Caches and allocator arenas fill during the first step.
-MAX_GROWTH = 0.05
 
 
 def measure_memory(workspace: Workspace) -> str:
@@ -36,16 +34,10 @@ def measure_memory(workspace: Workspace) -> str:
         for _ in range(STEP_COUNT):
             run_load(deployment.port, requests, count=step_count, concurrency=CONCURRENCY)
             samples.append(measure_server_memory(deployment.process_id))
-    growth = samples[-1].total_pss / samples[0].total_pss - 1
-    table = format_table(
+    return format_table(
         ("Requests", *(f"{step_count * (step + 1):,}" for step in range(STEP_COUNT))),
-        [
-            ("RSS of a worker", *(format_megabytes(sample.worker_rss) for sample in samples)),
-            ("PSS of all processes", *(format_megabytes(sample.total_pss) for sample in samples)),
-        ],
+        [("PSS", *(format_megabytes(sample.total_pss) for sample in samples))],
     )
-    verdict = format_target(f"Target, under {MAX_GROWTH:.0%}", growth < MAX_GROWTH)
-    return f"{table}\n\nPSS changed by {growth:+.1%} after the first column. {verdict}."
 
 
 def create_block(deployment: Deployment, frame: Frame, visitor: Frame) -> Sequence[Request]:

@@ -3,26 +3,29 @@
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.harness import deepface
-from benchmarks.harness.deployment import select_usable, start_deployment
-from benchmarks.harness.frames import LARGE_SIZE, SMALL_SIZE, Frame, list_people, render_probes
+from benchmarks.harness.cameras import load_cameras
+from benchmarks.harness.deployment import enroll_cameras, select_usable, start_deployment
+from benchmarks.harness.frames import LARGE_SIZE, Frame, list_people, render_probes
 from benchmarks.harness.load import LoadResult, Request, run_load
-from benchmarks.harness.processes import ServerMemory, measure_cpu_seconds, measure_server_memory
-from benchmarks.harness.report import format_duration, format_megabytes, format_table, format_target
+from benchmarks.harness.processes import measure_server_memory
+from benchmarks.harness.report import format_duration, format_megabytes, format_table
 from benchmarks.harness.workspace import Workspace
 
-SMALL_FRAME_COUNT = 100
+MODELS = ("default", "sface")
 LARGE_FRAME_COUNT = 10
 ROUND_COUNT = 5
 ROUND_SECONDS = 1.5
 MAX_ROUND_REQUEST_COUNT = 20_000
 CONCURRENCY = 8
+
+type Row = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -33,60 +36,59 @@ class Contender:
     create_request: Callable[[Frame], Request]
 
 
-@dataclass(frozen=True)
-class Figures:
-    latency: float
-    throughput: float
-    loaded_latency: float
-    loaded_p99_latency: float
-    cpu_seconds: float
-    large_latency: float
-    worker_rss: int
-    total_pss: int
-
-
 def measure_peer(workspace: Workspace) -> str:
     deepface_directory = deepface.install_deepface(workspace)
-    clients = list_people(workspace.faces_directory).clients
+    cameras = load_cameras(workspace.faces_directory)
+    seconds = ROUND_SECONDS * workspace.size_factor
+    rows, inputs = [], []
     with ExitStack() as stack:
         contenders = []
-        for model in ("default", "sface"):
+        for model in MODELS:
             ours = stack.enter_context(start_deployment(workspace, model, model))
+            enroll_cameras(ours, cameras)
             contenders.append(Contender(model, ours.port, ours.process_id, ours.kiosk.create_claim))
         for name, variables in deepface.THREAD_SETTINGS.items():
             peer = stack.enter_context(deepface.start_deepface(deepface_directory, variables))
             contenders.append(
                 Contender(name, peer.port, peer.process_id, deepface.create_representation)
             )
-        frame_count = max(2 * CONCURRENCY, workspace.scale_count(SMALL_FRAME_COUNT))
-        frames = select_frames(render_probes(clients, frame_count, SMALL_SIZE), contenders)
-        seconds = ROUND_SECONDS * workspace.size_factor
-        for contender in contenders:
-            # Every worker and thread loads its networks before the timed rounds.
-            requests = [contender.create_request(frame) for frame in frames[: 4 * CONCURRENCY]]
-            run_load(contender.port, requests, concurrency=CONCURRENCY)
-        cpu_before = [measure_cpu_seconds(contender.process_id) for contender in contenders]
-        concurrent = run_rounds(contenders, frames, seconds, CONCURRENCY)
-        cpu_after = [measure_cpu_seconds(contender.process_id) for contender in contenders]
-        serial = run_rounds(contenders, frames, seconds * 2 / 3, 1)
-        memory = [measure_server_memory(contender.process_id) for contender in contenders]
-        large_frames = render_probes(clients, LARGE_FRAME_COUNT, LARGE_SIZE)
-        large_frames = select_frames(large_frames, contenders)
-        large = run_rounds(contenders, large_frames, seconds * 2 / 3, 1)
-    figures = {
-        each.name: summarize_rounds(
-            serial[each], concurrent[each], large[each], after - before, own_memory
-        )
-        for each, before, after, own_memory in zip(
-            contenders, cpu_before, cpu_after, memory, strict=True
-        )
+        for camera in cameras:
+            frames = select_frames(camera.probes, contenders)
+            inputs.append(describe_frames(frames, len(camera.probes)))
+            rows += measure_camera(camera.label, contenders, frames, seconds)
+        memory = {
+            each.name: measure_server_memory(each.process_id).total_pss for each in contenders
+        }
+        clients = list_people(workspace.faces_directory).clients
+        frames = select_frames(render_probes(clients, LARGE_FRAME_COUNT, LARGE_SIZE), contenders)
+        inputs.append(describe_frames(frames, LARGE_FRAME_COUNT))
+        rounds = run_rounds(contenders, frames, seconds, 1)
+        rows.append(format_row("Generated, 12 MP: latency", get_latencies(rounds), format_duration))
+    rows.append(format_row("Memory (PSS), two workers", memory, format_megabytes))
+    table = format_table(("", *(f"`{model}`" for model in MODELS), "DeepFace"), rows)
+    version = deepface.read_deepface_version(deepface_directory)
+    return f"{table}\n\nDeepFace {version}. Frames that every server accepted: {'; '.join(inputs)}."
+
+
+def measure_camera(
+    label: str, contenders: Sequence[Contender], frames: Sequence[Frame], seconds: float
+) -> Iterator[Row]:
+    for contender in contenders:
+        # Every worker and thread loads its networks before the timed rounds.
+        run_load(contender.port, [*map(contender.create_request, frames)], concurrency=CONCURRENCY)
+    serial = run_rounds(contenders, frames, seconds, 1)
+    yield format_row(f"{label}: latency", get_latencies(serial), format_duration)
+    concurrent = run_rounds(contenders, frames, seconds, CONCURRENCY)
+    intervals = {
+        name: 1 / statistics.median(result.throughput for result in results)
+        for name, results in concurrent.items()
     }
-    inputs = (
-        f"DeepFace {deepface.read_deepface_version(deepface_directory)}. "
-        f"Inputs: {describe_frames(frames)} at 640×480 and {describe_frames(large_frames)} "
-        f"at 12 MP, which every server accepted, out of {frame_count} and {LARGE_FRAME_COUNT}."
-    )
-    return "\n\n".join((format_targets(figures), format_figures(figures), inputs))
+    yield format_row(f"{label}: throughput", intervals, lambda interval: f"{1 / interval:.0f}/s")
+    tail_latencies = {
+        name: float(np.percentile([*(*result.latencies for result in results)], 99))
+        for name, results in concurrent.items()
+    }
+    yield format_row(f"{label}: p99 at that load", tail_latencies, format_duration)
 
 
 def select_frames(frames: list[Frame], contenders: Sequence[Contender]) -> list[Frame]:
@@ -100,15 +102,15 @@ def select_frames(frames: list[Frame], contenders: Sequence[Contender]) -> list[
 
 def run_rounds(
     contenders: Sequence[Contender], frames: Sequence[Frame], seconds: float, concurrency: int
-) -> dict[Contender, list[LoadResult]]:
+) -> dict[str, list[LoadResult]]:
     """Load the servers in turn, so that a drift in the machine's speed affects all alike."""
-    print(f"peer: {describe_frames(frames)}, concurrency {concurrency}", file=sys.stderr)
+    print(f"peer: {len(frames)} frames, concurrency {concurrency}", file=sys.stderr)
     requests = {each: [*map(each.create_request, frames)] for each in contenders}
     results = defaultdict(list)
     for round_index in range(ROUND_COUNT):
         offset = len(frames) * round_index // ROUND_COUNT
         for contender, own in requests.items():
-            results[contender].append(
+            results[contender.name].append(
                 run_load(
                     contender.port,
                     own[offset:] + own[:offset],
@@ -120,75 +122,20 @@ def run_rounds(
     return results
 
 
-def summarize_rounds(
-    serial: list[LoadResult],
-    concurrent: list[LoadResult],
-    large: list[LoadResult],
-    cpu_seconds: float,
-    memory: ServerMemory,
-) -> Figures:
-    loaded_latencies = [*(*result.latencies for result in concurrent)]
-    return Figures(
-        latency=statistics.median(result.median_latency for result in serial),
-        throughput=statistics.median(result.throughput for result in concurrent),
-        loaded_latency=statistics.median(loaded_latencies),
-        loaded_p99_latency=float(np.percentile(loaded_latencies, 99)),
-        cpu_seconds=cpu_seconds / len(loaded_latencies),
-        large_latency=statistics.median(result.median_latency for result in large),
-        worker_rss=memory.worker_rss,
-        total_pss=memory.total_pss,
-    )
+def get_latencies(rounds: dict[str, list[LoadResult]]) -> dict[str, float]:
+    return {
+        name: statistics.median(result.median_latency for result in results)
+        for name, results in rounds.items()
+    }
 
 
-def describe_frames(frames: Sequence[Frame]) -> str:
+def describe_frames(frames: Sequence[Frame], offered_count: int) -> str:
     kilobytes = statistics.mean(len(frame.data) for frame in frames) / 1000
-    return f"{len(frames)} frames of {kilobytes:,.0f} kB"
+    return f"{len(frames)} of {offered_count}, of {kilobytes:,.0f} kB"
 
 
-def format_rate(rate: float) -> str:
-    return f"{rate:.0f}/s"
-
-
-def format_targets(figures: dict[str, Figures]) -> str:
-    """Compare each figure with the better of DeepFace's two."""
-    peers = [figures[name] for name in deepface.THREAD_SETTINGS]
-    comparisons = [
-        ("`default`, 640×480, concurrency 1", "default", "latency", format_duration, 6),
-        ("`default`, 640×480, concurrency 8", "default", "throughput", format_rate, 10),
-        ("`sface`, 640×480, concurrency 1", "sface", "latency", format_duration, 2),
-        ("`sface`, 640×480, concurrency 8", "sface", "throughput", format_rate, 2),
-        ("`default`, 12 MP, concurrency 1", "default", "large_latency", format_duration, 6),
-        ("`default`, memory of a worker", "default", "worker_rss", format_megabytes, 2),
-    ]
-    rows = []
-    for label, model, name, format_value, target in comparisons:
-        ours = getattr(figures[model], name)
-        best = (max if name == "throughput" else min)(getattr(peer, name) for peer in peers)
-        ratio = ours / best if name == "throughput" else best / ours
-        verdict = format_target(f"{target}×", ratio >= target)
-        rows.append((label, format_value(ours), format_value(best), f"{ratio:.1f}×", verdict))
-    tail_ratio = figures["default"].loaded_p99_latency / figures["default"].loaded_latency
-    peer_tail_ratio = min(peer.loaded_p99_latency / peer.loaded_latency for peer in peers)
-    label = "`default`, p99 ÷ median at concurrency 8"
-    verdict = format_target("under 3", tail_ratio < 3)
-    rows.append((label, f"{tail_ratio:.1f}", f"{peer_tail_ratio:.1f}", "", verdict))
-    return format_table(("Work", "faceverify", "DeepFace", "Advantage", "Target"), rows)
-
-
-def format_figures(figures: dict[str, Figures]) -> str:
-    lines = [
-        ("640×480, concurrency 1: median", "latency", format_duration),
-        ("640×480, concurrency 8: throughput", "throughput", format_rate),
-        ("640×480, concurrency 8: median", "loaded_latency", format_duration),
-        ("640×480, concurrency 8: p99", "loaded_p99_latency", format_duration),
-        ("640×480, concurrency 8: CPU per request", "cpu_seconds", format_duration),
-        ("12 MP, concurrency 1: median", "large_latency", format_duration),
-        ("RSS of a worker", "worker_rss", format_megabytes),
-        ("PSS of all processes", "total_pss", format_megabytes),
-    ]
-    names = [f"DeepFace, {n}" if n in deepface.THREAD_SETTINGS else f"`{n}`" for n in figures]
-    rows = [
-        (label, *(format_value(getattr(own, name)) for own in figures.values()))
-        for label, name, format_value in lines
-    ]
-    return format_table(("Measure", *names), rows)
+def format_row(label: str, costs: dict[str, float], format_cost: Callable[[float], str]) -> Row:
+    """Compare each model's cost with the lower of DeepFace's two."""
+    peer_cost = min(costs[name] for name in deepface.THREAD_SETTINGS)
+    cells = [f"{format_cost(costs[name])} ({peer_cost / costs[name]:.1f}×)" for name in MODELS]
+    return label, *cells, format_cost(peer_cost)

@@ -17,7 +17,7 @@ from benchmarks.harness.frames import CLIENT_COUNT, SMALL_SIZE, Frame, list_peop
 from benchmarks.harness.load import Request, run_load
 from benchmarks.harness.population import add_synthetic_clients, create_postgres_database
 from benchmarks.harness.processes import measure_server_memory
-from benchmarks.harness.report import format_duration, format_megabytes, format_table, format_target
+from benchmarks.harness.report import format_duration, format_megabytes, format_table
 from benchmarks.harness.requests import expect_response
 from benchmarks.harness.workspace import Workspace
 
@@ -43,7 +43,6 @@ def measure_scale(workspace: Workspace) -> str:
     )
     columns: dict[str, Column] = {}
     memory: list[str] = []
-    targets: list[tuple[str, str, str]] = []
     for name, server_url in databases.items():
         with (
             start_on_database(workspace, f"{name}-small", server_url) as small,
@@ -56,15 +55,11 @@ def measure_scale(workspace: Workspace) -> str:
                 for deployment in (small, large)
             ]
         columns |= {f"{name}, {CLIENT_COUNT}": few, f"{name}, {large_count:,}": many}
-        targets += compare_with_targets(name, few, many)
     rows = [
         (operation, *(format_duration(column[operation]) for column in columns.values()))
         for operation in few
     ]
-    sections = [
-        format_table((f"At {large_count:,} clients", "Ratio", "Target"), targets),
-        format_table(("Median", *columns), [*rows, ("RSS of a worker", *memory)]),
-    ]
+    sections = [format_table(("Median", *columns), [*rows, ("RSS of a worker", *memory)])]
     if "PostgreSQL" not in databases:
         sections.append(f"PostgreSQL was not measured: {POSTGRES_VARIABLE} is not set.")
     return "\n\n".join(sections)
@@ -129,15 +124,3 @@ def create_operations(
         f"Client list, a page of {CLIENT_COUNT}": [page] * 5,
         "Client list, a search": [admin.create_listing("clients", search, 1)] * 5,
     }
-
-
-def compare_with_targets(database: str, few: Column, many: Column) -> list[tuple[str, str, str]]:
-    check_seconds = many[ENROLL] - many[FORCED_ENROLL]
-    return [
-        (f"{database}: {label}", f"{ratio:.2f}", format_target(f"at most {limit}", ratio <= limit))
-        for label, ratio, limit in (
-            (f"claim ÷ claim at {CLIENT_COUNT} clients", many[CLAIM] / few[CLAIM], 1.2),
-            ("`identify` ÷ claim", many[IDENTIFY] / many[CLAIM], 5),
-            ("duplicate check ÷ claim", check_seconds / many[CLAIM], 5),
-        )
-    ]

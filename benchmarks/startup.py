@@ -8,7 +8,7 @@ from time import perf_counter
 from benchmarks.harness.deployment import serve_deployment, start_deployment
 from benchmarks.harness.load import Request, run_load
 from benchmarks.harness.processes import run_command
-from benchmarks.harness.report import format_duration, format_table, format_target
+from benchmarks.harness.report import format_duration, format_table
 from benchmarks.harness.requests import encode_request, expect_response
 from benchmarks.harness.workspace import REPOSITORY_DIRECTORY, Workspace
 
@@ -26,17 +26,15 @@ def measure_startup(workspace: Workspace) -> str:
     help_seconds = [run_command(["--help"], environment).seconds for _ in range(HELP_RUN_COUNT)]
     first_seconds = [time_until_ready(directory / f"new-{run}") for run in runs]
     restart_seconds = [time_until_ready(directory / "enrolled") for _ in runs]
-    rows = []
-    for label, samples, limit in (
-        ("`faceverify --help`", help_seconds, 0.2),
-        ("`serve` until ready, first start", first_seconds, 2),
-        ("`serve` until ready, with 100 clients", restart_seconds, 2),
-    ):
-        seconds = statistics.median(samples)
-        rows.append(
-            (label, format_duration(seconds), format_target(f"{limit} s", seconds <= limit))
+    rows = [
+        (label, format_duration(statistics.median(samples)))
+        for label, samples in (
+            ("`faceverify --help`", help_seconds),
+            ("`serve` until ready, first start", first_seconds),
+            ("`serve` until ready, with 100 clients", restart_seconds),
         )
-    return format_table(("Command", "Median", "Target"), rows)
+    ]
+    return format_table(("Command", "Median"), rows)
 
 
 def time_until_ready(directory: Path) -> float:

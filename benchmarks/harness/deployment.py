@@ -7,8 +7,17 @@ from functools import cached_property
 from itertools import compress
 from pathlib import Path
 
-from benchmarks.harness.frames import REFERENCE_COUNT, SMALL_SIZE, Frame, list_people, render_frame
-from benchmarks.harness.load import Request, check_responses, run_load
+from benchmarks.harness.cameras import Camera
+from benchmarks.harness.frames import (
+    CLIENT_COUNT,
+    REFERENCE_COUNT,
+    SMALL_SIZE,
+    Frame,
+    list_people,
+    render_frame,
+)
+from benchmarks.harness.load import Request, check_responses
+from benchmarks.harness.population import add_synthetic_clients
 from benchmarks.harness.requests import RequestFactory
 from benchmarks.harness.workspace import Workspace
 from faceverify.settings import Settings
@@ -66,8 +75,19 @@ def start_deployment(
                 for seed, path in enumerate(paths[:REFERENCE_COUNT], first_seed)
             ]
             enrollments.append(deployment.admin.create_enrollment(client_id, images, force=True))
-        run_load(deployment.port, enrollments, concurrency=4)
+        select_usable(enrollments, deployment.port, lambda request: request)
+        # These replace the few people whose references were refused.
+        add_synthetic_clients(deployment.settings, CLIENT_COUNT)
         yield deployment
+
+
+def enroll_cameras(deployment: Deployment, cameras: Sequence[Camera]) -> None:
+    enrollments = [
+        deployment.admin.create_enrollment(client_id, images, force=True)
+        for camera in cameras
+        for client_id, images in camera.references.items()
+    ]
+    select_usable(enrollments, deployment.port, lambda request: request)
 
 
 def select_usable[T](

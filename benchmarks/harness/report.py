@@ -26,10 +26,6 @@ def format_megabytes(byte_count: float) -> str:
     return f"{byte_count / 1e6:,.0f} MB"
 
 
-def format_target(description: str, is_met: bool) -> str:
-    return f"{description}: {'met' if is_met else '**missed**'}"
-
-
 def describe_machine() -> str:
     names = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     return (

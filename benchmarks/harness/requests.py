@@ -66,6 +66,10 @@ class RequestFactory:
         path = f"/v1/clients/{frame.client_id}/verify"
         return self.create_request("POST", path, is_expected, [("image", frame.data)])
 
+    def create_faceless_claim(self, frame: Frame) -> Request:
+        is_expected = expect_response(422, lambda problem: problem["code"] == "no_face")
+        return replace(self.create_claim(frame), is_expected=is_expected)
+
     def create_identification(self, frame: Frame) -> Request:
         is_expected = expect_response(
             200, lambda result: result["candidates"][0]["client_id"] == frame.client_id

@@ -7,7 +7,13 @@
 import torch
 from torch import Tensor
 
-from recipe.sampling import sample_flags, sample_log_uniform, sample_smooth_noise, sample_uniform
+from recipe.sampling import (
+    sample_flags,
+    sample_log_uniform,
+    sample_rows,
+    sample_smooth_noise,
+    sample_uniform,
+)
 
 type Layer = tuple[Tensor, Tensor]  # intensities and opacities
 
@@ -92,22 +98,23 @@ def draw_occlusions(
 
     A mask, sunglasses, clear glasses and a hand or patch each appear with `probability`.
     """
-    count, size, _ = images.shape
-    shape = (count, 1, 1)
-    points = landmarks[..., None, None]
-    windows = (-((x[:, None] - points[:, :, 0]) ** 2 + (y[:, None] - points[:, :, 1]) ** 2)) * 120
-    windows = windows.exp()
-    windows = windows / (windows.sum(dim=(2, 3), keepdim=True) + 1e-6)
-    skin = (images * windows[:, 2]).sum(dim=(1, 2), keepdim=True)
-    folds = sample_smooth_noise(count, size, knot_count=12)
-    layers = (
-        (_render_mask(x, y, points[:, 2], textures, folds), probability),
-        (_render_glasses(x, y, points[:, :2], textures, sample_flags(shape, 0.5)), 2 * probability),
-        (_render_hand(x, y, skin, textures, folds), probability),
-    )
-    coverage = torch.zeros_like(images)
-    for (intensities, opacities), layer_probability in layers:
-        opacities = opacities * sample_flags(shape, layer_probability)
-        images, coverage = images.lerp(intensities, opacities), coverage.maximum(opacities)
-    hidden = (coverage[:, None] * windows).sum(dim=(2, 3))
+    images, hidden = images.clone(), torch.zeros(len(images), 5)
+    # Each kind is rendered for its own rows only, which takes a CPU a fifth of the time.
+    for kind, share in (("mask", 1), ("glasses", 2), ("hand", 1)):
+        rows = sample_rows(len(images), share * probability)
+        points, positions = landmarks[rows, :, :, None, None], (x[rows], y[rows])
+        distances = (x[rows, None] - points[:, :, 0]) ** 2 + (y[rows, None] - points[:, :, 1]) ** 2
+        windows = (-120 * distances).clamp(min=-60).exp()
+        windows = windows / (windows.sum(dim=(2, 3), keepdim=True) + 1e-6)
+        folds = sample_smooth_noise(len(rows), images.shape[1], knot_count=12)
+        if kind == "mask":
+            layer = _render_mask(*positions, points[:, 2], textures[rows], folds)
+        elif kind == "glasses":
+            is_dark = sample_flags((len(rows), 1, 1), 0.5)
+            layer = _render_glasses(*positions, points[:, :2], textures[rows], is_dark)
+        else:
+            skin = (images[rows] * windows[:, 2]).sum(dim=(1, 2), keepdim=True)
+            layer = _render_hand(*positions, skin, textures[rows], folds)
+        images[rows] = images[rows].lerp(*layer)
+        hidden[rows] += (1 - hidden[rows]) * (layer[1][:, None] * windows).sum(dim=(2, 3))
     return images, torch.stack([hidden[:, :2].mean(dim=1), hidden[:, 3:].mean(dim=1)], dim=1)

@@ -22,6 +22,11 @@ def sample_flags(shape: tuple[int, ...], probability: float) -> Tensor:
     return torch.rand(shape) < probability
 
 
+def sample_rows(count: int, fraction: float) -> Tensor:
+    """Return a random `fraction` of the indices below `count`, and at least one."""
+    return torch.rand(count).argsort()[: max(1, round(count * fraction))]
+
+
 def sample_offsets(shape: tuple[int, ...]) -> Tensor:
     """Return complex numbers whose parts are standard normal."""
     return torch.complex(torch.randn(shape), torch.randn(shape))

@@ -2,7 +2,9 @@
 
 import argparse
 import math
+import random
 import time
+from collections import deque
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +20,7 @@ WARMUP_FRACTION = 0.02
 GPU_CHECKPOINT_SECONDS, CPU_CHECKPOINT_SECONDS = 20, 900
 # Rendering several batches at once saves kernel launches, the main cost on a GPU.
 GPU_BATCHES_PER_CHUNK = 8
+REPLAY_BUFFER_BATCH_COUNT = 128
 
 
 class Task(Protocol):
@@ -34,10 +37,18 @@ class Task(Protocol):
         """Return the errors on held-out data, if the task has any."""
 
 
-def add_schedule_arguments(parser: argparse.ArgumentParser, batch_size: int) -> None:
-    """Add the options that `train_network` reads."""
-    parser.add_argument("--step-count", type=int, default=30_000)
+def add_schedule_arguments(
+    parser: argparse.ArgumentParser, *, step_count: int, batch_size: int, replay_count: int
+) -> None:
+    """Add the options that `train_network` reads, with these defaults."""
+    parser.add_argument("--step-count", type=int, default=step_count)
     parser.add_argument("--batch-size", type=int, default=batch_size)
+    parser.add_argument(
+        "--replay-count",
+        type=int,
+        default=replay_count,
+        help="earlier batches to train on after each new one, where rendering is the main cost",
+    )
     parser.add_argument(
         "--max-seconds", type=float, default=math.inf, help="compresses the schedule to end by then"
     )
@@ -83,13 +94,19 @@ def train_network(task: Task, checkpoint_path: Path, schedule: argparse.Namespac
         load_checkpoint(checkpoint_path, network, task.loss_parameters).train()
         step, progress = torch.load(checkpoint_path, map_location="cpu")["position"]
     torch.manual_seed(step)
+    random.seed(step)
     chunk_size = schedule.batch_size * (GPU_BATCHES_PER_CHUNK if is_on_gpu() else 1)
     checkpoint_seconds = GPU_CHECKPOINT_SECONDS if is_on_gpu() else CPU_CHECKPOINT_SECONDS
     initial_progress, start_time, checkpoint_time = progress, math.inf, time.monotonic()
+    recent_batches: deque[tuple[Tensor, ...]] = deque(
+        maxlen=REPLAY_BUFFER_BATCH_COUNT if schedule.replay_count else 0
+    )
     while progress < 1:
         rate = LEARNING_RATE * min(0.02 + progress / WARMUP_FRACTION, 1 - progress)
         examples = task.generate_examples(chunk_size)
-        for batch in zip(*(rows.split(schedule.batch_size) for rows in examples), strict=True):
+        batches = list(zip(*(rows.split(schedule.batch_size) for rows in examples), strict=True))
+        recent_batches += batches
+        for batch in batches + random.choices(recent_batches, k=schedule.replay_count):
             losses = task.compute_losses(batch, progress)
             torch.stack(list(losses.values())).sum().backward()
             nn.utils.clip_grad_norm_([*matrices, *others], 5.0)

@@ -20,7 +20,7 @@ def main() -> None:
     parser.add_argument("--teacher-path", type=Path, help="a checkpoint on the same packs")
     for name, default in vars(LossOptions()).items():
         parser.add_argument(f"--{name.replace('_', '-')}", type=float, default=default)
-    add_schedule_arguments(parser, batch_size=256)
+    add_schedule_arguments(parser, step_count=30_000, batch_size=256, replay_count=0)
     arguments = parser.parse_args()
     select_device()
     options = LossOptions(**{name: getattr(arguments, name) for name in vars(LossOptions())})

@@ -8,7 +8,7 @@ from recipe.camera import blur_images, degrade_images
 from recipe.embedding.layout import CROP_LANDMARKS, INPUT_CENTER_Y, INPUT_SIZE, INPUT_ZOOM
 from recipe.lighting import relight_images
 from recipe.occlusion import draw_occlusions
-from recipe.sampling import sample_flags, sample_uniform
+from recipe.sampling import sample_flags, sample_rows, sample_uniform
 
 # The face box in the crop: its width, and the y of its center.
 FACE_WIDTH, FACE_CENTER_Y = 80 / 56, 22 / 56
@@ -78,17 +78,13 @@ def render_inputs(crops: Tensor, is_blended: Tensor) -> tuple[Tensor, Tensor]:
     details = images - blur_images(images, torch.ones(count, 2))
     images = (images + details * sample_uniform(shape, -0.5, 1.2).relu()).clamp(0, 1)
     # Rendering only the chosen rows saves a CPU a sixth of each step.
-    rows = _sample_rows(count, OCCLUDED_FRACTION)
+    rows = sample_rows(count, OCCLUDED_FRACTION)
     images[rows] = occlude_faces(images[rows], x[rows], y[rows], OCCLUSION_PROBABILITY)
-    rows = _sample_rows(count, RELIT_FRACTION)
+    rows = sample_rows(count, RELIT_FRACTION)
     images[rows] = relight_images(images[rows], *_map_to_face(x[rows], y[rows]))
-    rows = _sample_rows(count, DEGRADED_FRACTION)
+    rows = sample_rows(count, DEGRADED_FRACTION)
     images[rows] = degrade_images(images[rows], MAX_BLUR_SIGMA, probability=1) / 255
     return clean[:, None] * 255, (images[:, None] * 255).round().clamp(0, 255)
-
-
-def _sample_rows(count: int, fraction: float) -> Tensor:
-    return torch.rand(count).argsort()[: round(count * fraction)]
 
 
 def _map_to_face(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
