@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from faceverify.api.server import Concurrency, choose_concurrency
+from faceverify.api.server import choose_concurrency
 from faceverify.cpus import count_cpus
 from tests.api.support import requires_linux
 
@@ -36,4 +36,5 @@ def test_cpu_count_follows_cgroup_quota(tmp_path, monkeypatch, membership, files
     [(1, None, (1, 2)), (2, None, (2, 2)), (32, None, (8, 4)), (8, 1, (1, 8))],
 )
 def test_threads_cover_every_cpu(cpu_count, worker_count, expected):
-    assert choose_concurrency(cpu_count, worker_count) == Concurrency(*expected)
+    concurrency = choose_concurrency(cpu_count, worker_count)
+    assert (concurrency.worker_count, concurrency.thread_count) == expected

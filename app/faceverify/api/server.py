@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from faceverify.api.heap import limit_heap_retention
 from faceverify.api.logs import configure_logging
@@ -16,7 +17,7 @@ from faceverify.settings import Settings
 
 # These load OpenBLAS and prometheus_client, which read the environment once, at import.
 lazy from faceverify.administration.startup import describe_service, open_service
-lazy from faceverify.api.worker import run_worker
+lazy from faceverify.api.worker import preload_model, run_worker
 lazy from faceverify.api.worker_processes import WorkerProcesses
 
 LISTEN_BACKLOG = 2048
@@ -29,8 +30,16 @@ MIN_THREAD_COUNT = 2
 
 @dataclass(frozen=True)
 class Concurrency:
+    cpu_count: int
     worker_count: int
-    thread_count: int
+
+    @property
+    def cpus_per_worker(self) -> int:
+        return math.ceil(self.cpu_count / self.worker_count)
+
+    @property
+    def thread_count(self) -> int:
+        return max(MIN_THREAD_COUNT, self.cpus_per_worker)
 
 
 def choose_concurrency(cpu_count: int, worker_count: int | None) -> Concurrency:
@@ -40,7 +49,7 @@ def choose_concurrency(cpu_count: int, worker_count: int | None) -> Concurrency:
         worker_count = min(cpu_count, MAX_DEFAULT_WORKER_COUNT) if sys.platform == "linux" else 1
     if worker_count > 1 and sys.platform == "win32":
         raise ConfigurationError("Windows runs one worker, with a thread per CPU. Omit --workers.")
-    return Concurrency(worker_count, max(MIN_THREAD_COUNT, math.ceil(cpu_count / worker_count)))
+    return Concurrency(cpu_count, worker_count)
 
 
 def open_listener(host: str, port: int) -> socket.socket:
@@ -81,16 +90,16 @@ def run_server(
     configure_logging(settings.log_level)
     service = open_service(settings)
     print_text("\n".join(describe_service(service)))
+    preload_model(service.model, concurrency.cpus_per_worker)
+    serve = partial(run_worker, service, concurrency.cpu_count, concurrency.thread_count, root_path)
     if concurrency.worker_count == 1:
-        run_worker(
-            service, concurrency.thread_count, root_path, listener, lambda: print_text(banner)
-        )
+        serve(listener, lambda: print_text(banner))
         return
     directory = os.environ[METRICS_DIRECTORY_VARIABLE] = tempfile.mkdtemp(
         prefix="faceverify-metrics-"
     )
     WorkerProcesses(
-        lambda shared: run_worker(service, concurrency.thread_count, root_path, shared),
+        serve,
         concurrency.worker_count,
         listener,
         directory,

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, cast
 
 import cv2
+import numpy as np
 import uvicorn
 from uvicorn.protocols.http.zttp_impl import ZttpProtocol
 
@@ -16,6 +17,8 @@ from faceverify.api.application import create_application
 from faceverify.api.heap import freeze_heap
 from faceverify.api.problems import ProblemResponse
 from faceverify.api.webhooks import run_webhook_delivery
+from faceverify.model.model import Model
+from faceverify.model.probe import create_probe
 from faceverify.service.state import Service
 
 # Shorter than the 30 s after which Kubernetes and our compose file send SIGKILL.
@@ -68,16 +71,25 @@ class HeaderLimitProtocol(ZttpProtocol):
             self._timer, self._header_byte_count = None, 0
 
 
+def preload_model(model: Model, max_copy_count: int) -> None:
+    """Load before the fork what each worker would load on its first request."""
+    # A pool of threads does not survive a fork.
+    cv2.setNumThreads(1)
+    model.extractor.preload_network(max_copy_count)
+    create_probe(model.calibration.pair_margins, np.zeros(model.projection.template_size, "f4"))
+
+
 def run_worker(
     service: Service,
+    cpu_count: int,
     thread_count: int,
     root_path: str,
     listener: socket.socket,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
     """Serve until SIGTERM or SIGINT, finish the requests in flight, and close the database."""
-    # One image per CPU is faster than all CPUs on one image. OpenCV ignores OMP_NUM_THREADS.
-    cv2.setNumThreads(1)
+    # OpenCV ignores OMP_NUM_THREADS.
+    cv2.setNumThreads(min(cpu_count, service.model.extractor.max_thread_count))
     protocol = partial(HeaderLimitProtocol, service.settings.upload_timeout_seconds)
     application = create_application(service, thread_count)
     config = uvicorn.Config(

@@ -14,6 +14,7 @@ class CompactExtractor(FeatureExtractor):
 
     name = "compact"
     revision = "1"
+    _network: Network
 
     def __init__(self, assets: ExtractorAssets, *, aligned: bool) -> None:
         super().__init__(assets, aligned=aligned)

@@ -4,8 +4,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
 from faceverify.arrays import FloatArray
 from faceverify.features.preprocessing import Preprocessing
+from faceverify.imaging.network import Network
 from faceverify.imaging.reader import FaceReader, LocatedFace
 
 APACHE_TERMS = "Apache-2.0"
@@ -40,12 +43,24 @@ class FeatureExtractor(ABC):
     revision: str
     """Identifies the computation and any weights outside `networks`. A model file records it."""
 
+    max_thread_count = 1
+    """More of OpenCV's threads would not shorten the time of one image."""
+
+    _network: Network | None = None
+
     def __init__(self, assets: ExtractorAssets, *, aligned: bool) -> None:
         self.aligned = aligned
         self.assets = assets
         self.networks = assets.networks
         self.preprocessing = assets.preprocessing
         self.terms_of_use = assets.terms_of_use
+
+    def preload_network(self, max_copy_count: int) -> None:
+        """Load the embedding's network now, so that forked workers share its weights."""
+        if self._network:
+            size, channel_count = self.preprocessing.crop_size, self.preprocessing.channel_count
+            self._network.limit_copies(max_copy_count)
+            self._network.run_inference(np.zeros((1, channel_count, size, size), np.float32))
 
     @abstractmethod
     def extract_embedding(self, face: LocatedFace) -> Embedding:

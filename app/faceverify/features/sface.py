@@ -43,6 +43,8 @@ class SFaceExtractor(FeatureExtractor):
     name = "sface"
     # The quantised and the float file hold the same network, so they share a revision.
     revision = f"1:{YUNET_FILES[0].sha256}:{SFACE_FILES[0].sha256}"
+    max_thread_count = 2
+    _network: Network
 
     def __init__(
         self, assets: ExtractorAssets, model_directory: Path | None, *, aligned: bool

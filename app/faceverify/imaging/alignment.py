@@ -1,5 +1,6 @@
 """Alignment of a face on its landmarks, by a similarity transform."""
 
+import math
 from typing import cast
 
 import cv2
@@ -15,15 +16,21 @@ STANDARD_LANDMARKS = (
     (41.5493 / 112, 92.3655 / 112),
     (70.7299 / 112, 92.2041 / 112),
 )
+# Keeps the transform finite if all landmarks coincide.
+MIN_VARIANCE = 1e-12
 
 
 def fit_similarity_transform(source: FloatArray, target: FloatArray) -> FloatArray:
     """Return the (2, 3) least-squares similarity from `source` to `target` points, both (n, 2)."""
-    source_points = source[:, 0] + 1j * source[:, 1]
-    target_points = target[:, 0] + 1j * target[:, 1]
-    centred = source_points - source_points.mean()
-    factor = np.vdot(centred, target_points) / np.vdot(centred, centred)
-    offset = target_points.mean() - factor * source_points.mean()
+    # On five points, Python's complex numbers are ten times as fast as arrays.
+    source_points, target_points = (
+        [complex(x, y) for x, y in points.tolist()] for points in (source, target)
+    )
+    source_mean, target_mean = sum(source_points) / len(source), sum(target_points) / len(target)
+    centered = [point - source_mean for point in source_points]
+    covariance = sum(a.conjugate() * b for a, b in zip(centered, target_points, strict=True))
+    factor = covariance / max(sum(abs(point) ** 2 for point in centered), MIN_VARIANCE)
+    offset = target_mean - factor * source_mean
     return np.array(
         [[factor.real, -factor.imag, offset.real], [factor.imag, factor.real, offset.imag]]
     )
@@ -32,7 +39,7 @@ def fit_similarity_transform(source: FloatArray, target: FloatArray) -> FloatArr
 def warp_image(pixels: Pixels, transform: FloatArray, size: int) -> Pixels:
     """Return the (size, size) image that the (2, 3) similarity `transform` maps `pixels` to."""
     # warpAffine does not low-pass filter, so sample a multiple of `size` and average it down.
-    factor = int(np.clip(np.ceil(0.8 / np.hypot(transform[0, 0], transform[1, 0])), 1, 8))
+    factor = math.ceil(0.8 / max(math.hypot(transform[0, 0], transform[1, 0]), 0.1))
     enlarged = transform * factor
     enlarged[:, 2] += (factor - 1) / 2
     side = size * factor

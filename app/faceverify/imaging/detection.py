@@ -1,5 +1,7 @@
 """A face in image coordinates, and the settings that suit a detector."""
 
+import cmath
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -89,10 +91,10 @@ class Detection:
     @property
     def roll(self) -> float:
         """The clockwise tilt that remains after `quarter_turns`, in degrees."""
-        left_eye, right_eye, _, left_mouth, right_mouth = self.landmarks @ (1, 1j)
+        left_eye, right_eye, _, left_mouth, right_mouth = (self.landmarks @ (1, 1j)).tolist()
         across = right_eye + right_mouth - left_eye - left_mouth
         down = left_mouth + right_mouth - left_eye - right_eye
-        return float(np.angle((across - 1j * down) * (-1j) ** self.quarter_turns, deg=True))
+        return math.degrees(cmath.phase((across - 1j * down) * (-1j) ** self.quarter_turns))
 
     def measure_distance(self, point: FloatArray) -> float:
         """Return the distance from the face's centre to the (2,) `point`."""

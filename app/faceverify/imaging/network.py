@@ -1,5 +1,8 @@
 """Inference of ONNX networks with OpenCV."""
 
+import threading
+from contextlib import AbstractContextManager, nullcontext
+
 import cv2
 import numpy as np
 
@@ -15,14 +18,20 @@ class Network:
         # A cv2.dnn.Net that threads share silently returns wrong outputs, so each call takes one
         # for itself. Reusing the last one keeps its weights in the CPU cache.
         self._idle_nets: list[cv2.dnn.Net] = []
+        self._copy_limit: AbstractContextManager[object] = nullcontext()
+
+    def limit_copies(self, copy_count: int) -> None:
+        """Make the calls past `copy_count` wait, so that no more copies of the weights load."""
+        self._copy_limit = threading.Semaphore(copy_count)
 
     def run_inference(self, blob: FloatArray) -> FloatArray:
         """Return the output for a float32 `blob` of shape (batch, channels, height, width)."""
-        try:
-            net = self._idle_nets.pop()
-        except IndexError:
-            net = cv2.dnn.readNetFromONNX(self._buffer)
-        net.setInput(blob, self._input_name)
-        output = np.array(net.forward(), np.float32)
-        self._idle_nets.append(net)
+        with self._copy_limit:
+            try:
+                net = self._idle_nets.pop()
+            except IndexError:
+                net = cv2.dnn.readNetFromONNX(self._buffer)
+            net.setInput(blob, self._input_name)
+            output = np.array(net.forward(), np.float32)
+            self._idle_nets.append(net)
         return output

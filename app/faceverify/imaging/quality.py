@@ -89,38 +89,38 @@ class QualityMeasures:
 def measure_crop_quality(pixels: Pixels, width: float) -> QualityMeasures:
     """Measure an aligned crop that is `width` pixels wide at full size."""
     patch = cv2.resize(pixels, (PATCH_SIZE, PATCH_SIZE), interpolation=cv2.INTER_AREA)
-    return QualityMeasures(width, *_measure_patch(patch))
+    return QualityMeasures(width, *_measure_patch(_convert_to_gray(patch)))
 
 
 def measure_face_quality(
     pixels: Pixels, landmarks: FloatArray, detection: Detection, image_size: FloatArray
 ) -> QualityMeasures:
     """Measure `detection`, which is upright in `pixels` with the (5, 2) `landmarks`."""
-    patch = align_face(pixels, landmarks, np.array(STANDARD_LANDMARKS) * PATCH_SIZE, PATCH_SIZE)
-    left_eye, right_eye, nose, left_mouth, right_mouth = landmarks @ (1, 1j)
+    target = np.array(STANDARD_LANDMARKS) * PATCH_SIZE
+    patch = _convert_to_gray(align_face(pixels, landmarks, target, PATCH_SIZE))
+    left_eye, right_eye, nose, left_mouth, right_mouth = (landmarks @ (1, 1j)).tolist()
     eye_axis = right_eye - left_eye
     midpoint = (left_eye + right_eye + left_mouth + right_mouth) / 4
-    eyes, mouth = detection.landmarks[:2].mean(axis=0), detection.landmarks[3:].mean(axis=0)
-    points = np.vstack([detection.landmarks, eyes + FOREHEAD_HEIGHT * (eyes - mouth)])
-    edge_distance = min(points.min(), (image_size - 1 - points).min())
+    points = (detection.landmarks @ (1, 1j)).tolist()
+    eyes, mouth = sum(points[:2]) / 2, sum(points[3:]) / 2
+    points.append(eyes + FOREHEAD_HEIGHT * (eyes - mouth))
+    right, bottom = (image_size - 1).tolist()
+    edge_distance = min(min(p.real, p.imag, right - p.real, bottom - p.imag) for p in points)
     occlusions = [_measure_occlusion(patch)]
     if attributes := detection.attributes:
         occlusions += [attributes.eye_occlusion, attributes.mouth_occlusion]
     return QualityMeasures(
         detection.width,
         *_measure_patch(patch),
-        yaw=float(
-            abs(((nose - midpoint) * eye_axis.conjugate()).real) / max(abs(eye_axis), 1) ** 2
-        ),
+        yaw=abs(((nose - midpoint) * eye_axis.conjugate()).real) / max(abs(eye_axis), 1) ** 2,
         roll_degrees=abs(detection.roll),
-        edge_distance=float(edge_distance / detection.width),
+        edge_distance=edge_distance / detection.width,
         occlusion=max(occlusions),
     )
 
 
-def _measure_patch(patch: np.ndarray) -> tuple[float, float, float]:
+def _measure_patch(gray: np.ndarray) -> tuple[float, float, float]:
     """Return the sharpness, brightness and saturated fraction of the inner face."""
-    gray = _convert_to_gray(patch)
     # Both scales are above that of sensor noise, and their ratio ignores contrast.
     fine, coarse = (cv2.GaussianBlur(gray, (0, 0), sigma) for sigma in (0.7, 2))
     # Motion blurs one direction only.
@@ -129,15 +129,18 @@ def _measure_patch(patch: np.ndarray) -> tuple[float, float, float]:
         for step in ((0, 1), (1, 0), (1, 1), (1, -1))
     )
     face = _crop_inner_face(gray)
-    return sharpness, float(face.mean()), float((face >= SATURATED_LEVEL).mean())
+    return sharpness, cv2.mean(face)[0], np.count_nonzero(face >= SATURATED_LEVEL) / face.size
 
 
 def _measure_occlusion(patch: np.ndarray) -> float:
     """A mask or sunglasses have less texture than the mouth or the eyes behind them."""
-    gray = cv2.GaussianBlur(_convert_to_gray(patch), (0, 0), 0.8)
-    gradients = np.hypot(cv2.Sobel(gray, -1, 1, 0), cv2.Sobel(gray, -1, 0, 1))
-    mouth, eyes = gradients[39:57, 22:42], gradients[25:34, np.r_[16:28, 36:48]]
-    texture = min(np.median(mouth), np.median(eyes)) / (_crop_inner_face(gradients).mean() + 1)
+    gray = cv2.GaussianBlur(patch, (0, 0), 0.8)
+    gradients = cv2.magnitude(cv2.Sobel(gray, -1, 1, 0), cv2.Sobel(gray, -1, 0, 1))
+    mouth, eyes = gradients[39:57, 22:42], (gradients[25:34, 16:28], gradients[25:34, 36:48])
+    # The mean of the two middle values is the median, at a fraction of np.median's time.
+    sorted_regions = (np.sort(region, axis=None) for region in (mouth, eyes))
+    median = min(row[len(row) // 2 - 1] + row[len(row) // 2] for row in sorted_regions) / 2
+    texture = median / (cv2.mean(_crop_inner_face(gradients))[0] + 1)
     return float(np.interp(texture, OCCLUSION_TEXTURE_RANGE, (1, 0)))
 
 

@@ -55,7 +55,8 @@ class View:
 
     def map_from_image(self, points: FloatArray) -> FloatArray:
         """Return (..., 2) image `points` in view coordinates."""
-        inverse = np.linalg.inv(self.axes).T
+        # The columns of `axes` are orthogonal, so this is its inverse, transposed.
+        inverse = self.axes / np.vecdot(self.axes, self.axes, axis=0)
         return cast("FloatArray", (points - self.centre) @ inverse + _compute_centre(self.pixels))
 
     def rotate(self, quarter_turns: int) -> View:

@@ -67,7 +67,11 @@ class Comparison:
         if margins is None or probe_traits is None:
             raise ValueError("probe has no traits: create it with this model's create_probe.")
         best_indices = self._similarities.argmax(axis=-1)
-        reference_traits = margins.measure_traits(self.references).select_rows(best_indices)
+        # One probe needs one reference's traits, each of which costs a pass over the cohort.
+        if best_indices.ndim == 0:
+            reference_traits = margins.measure_traits(self.references[best_indices])
+        else:
+            reference_traits = margins.measure_traits(self.references).select_rows(best_indices)
         return margins.compute_margins(probe_traits, reference_traits)
 
     @cached_property

@@ -96,7 +96,7 @@ class PairMargins:
         directions, biases = self._classifier
         logits = templates @ directions + biases
         likelihoods = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        similarities = np.tensordot(self._clean_cohort, templates, (1, -1))
+        similarities = np.inner(self._clean_cohort, templates)
         quality_deficits: FloatArray = np.zeros(templates.shape[:-1])
         image_deficits = quality_deficits
         if qualities is not None:
