@@ -22,6 +22,7 @@ from benchmarks.peer import measure_peer
 from benchmarks.scale import measure_scale
 from benchmarks.stages import measure_stages
 from benchmarks.startup import measure_startup
+from benchmarks.variants import measure_variants
 
 DOCUMENT_PATH = REPOSITORY_DIRECTORY / "docs" / "performance.md"
 FACE_SETS = ("essex94", "lfw-train", *CAMERA_SETS)
@@ -36,6 +37,7 @@ def measure_nmf(workspace: Workspace) -> str:
 PARTS: dict[str, Callable[[Workspace], str]] = {
     "peer": measure_peer,
     "stages": measure_stages,
+    "variants": measure_variants,
     "startup": measure_startup,
     "scale": measure_scale,
     "interfaces": measure_interfaces,
@@ -61,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
         help="holds DeepFace's environment and the SFace weights (default: %(default)s)",
     )
     parser.add_argument(
-        "--update-docs", action="store_true", help="write the tables into docs/performance.md"
+        "--update-docs", action="store_true", help="replace the tables of docs/performance.md"
     )
     arguments = parser.parse_args()
     faces = os.environ.get("FACEVERIFY_FACES", "")
@@ -82,7 +84,7 @@ def run_benchmarks() -> None:
 
     def publish_section(name: str, text: str) -> None:
         print(f"## {name}\n\n{text}\n", flush=True)
-        if arguments.update_docs:
+        if arguments.update_docs and f"<!-- {name} -->" in DOCUMENT_PATH.read_text():
             replace_section(DOCUMENT_PATH, name, text)
 
     publish_section("machine", describe_machine())

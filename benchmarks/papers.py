@@ -5,7 +5,6 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -48,26 +47,21 @@ def format_rate(summary: Summary, name: str) -> str:
     return f"{100 * summary[name]:.1f} ± {100 * summary[f'{name}_std']:.1f}"
 
 
-def tabulate_methods(lausanne: Sequence[Summary], four_fold: Sequence[Summary]) -> str:
-    return format_table(
-        ("Method", "Lausanne EER", "Lausanne global EER", "Four-fold AER", "Four-fold EER"),
-        (
-            [
-                f"`{first['method']}`",
-                *(format_rate(first, name) for name in ("eer", "global_eer")),
-                *(format_rate(second, name) for name in ("aer", "eer")),
-            ]
-            for first, second in zip(lausanne, four_fold, strict=True)
-        ),
-    )
+def tabulate_methods() -> str:
+    columns = {
+        f"{dataset}, {rate.upper()}": {
+            summary["method"]: format_rate(summary, rate)
+            for summary in run_evaluation(dataset, f"--method all --protocol {protocol}")
+        }
+        for dataset in DATASET_OPTIONS
+        for protocol, rate in (("lausanne", "eer"), ("four-fold", "aer"))
+    }
+    methods = next(iter(columns.values()))
+    rows = ([f"`{name}`", *(column[name] for column in columns.values())] for name in methods)
+    return format_table(("Method", *columns), rows)
 
 
-def measure_section(name: str) -> str:
-    if name in DATASET_OPTIONS:
-        return tabulate_methods(
-            run_evaluation(name, "--method all --protocol lausanne"),
-            run_evaluation(name, "--method all --protocol four-fold"),
-        )
+def tabulate_variants() -> str:
     return format_table(
         ("Variant", "Lausanne EER"),
         (
@@ -78,14 +72,14 @@ def measure_section(name: str) -> str:
 
 
 def rebuild_tables() -> None:
-    sections = [*DATASET_OPTIONS, "variants"]
+    sections = {"methods": tabulate_methods, "variants": tabulate_variants}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.papers", description=__doc__)
     parser.add_argument("sections", nargs="*", choices=sections, help="default: all")
     arguments = parser.parse_args()
     if "FACEVERIFY_FACES" not in os.environ:
         parser.error(f"set FACEVERIFY_FACES to a directory with {', '.join(DATASET_OPTIONS)}")
     for name in arguments.sections or sections:
-        table = measure_section(name)
+        table = sections[name]()
         print(f"## {name}\n\n{table}\n", flush=True)
         replace_section(DOCUMENT_PATH, name, table)
 

@@ -10,8 +10,14 @@ from time import perf_counter
 import cv2
 from threadpoolctl import threadpool_limits
 
-from benchmarks.harness.deployment import Deployment, select_recognized, start_deployment
-from benchmarks.harness.frames import LARGE_SIZE, SMALL_SIZE, Frame, list_people, render_probes
+from benchmarks.harness.cameras import load_cameras
+from benchmarks.harness.deployment import (
+    Deployment,
+    enroll_cameras,
+    select_recognized,
+    start_deployment,
+)
+from benchmarks.harness.frames import LARGE_SIZE, Frame, list_people, render_probes
 from benchmarks.harness.load import run_load
 from benchmarks.harness.report import format_duration, format_table
 from benchmarks.harness.workspace import Workspace
@@ -22,7 +28,7 @@ from faceverify.service.state import Service
 from faceverify.service.timing import collect_stages
 from faceverify.service.verification import verify_claim
 
-INPUTS = (("640×480", SMALL_SIZE, 100), ("12 MP", LARGE_SIZE, 10))
+LARGE_FRAME_COUNT = 10
 # Several, so that a drift in the machine's speed affects both sides of a subtraction alike.
 BATCH_COUNT = 10
 
@@ -31,6 +37,11 @@ type Samples = defaultdict[str, list[float]]
 
 def measure_stages(workspace: Workspace) -> str:
     clients = list_people(workspace.faces_directory).clients
+    camera = load_cameras(workspace.faces_directory)[0]
+    inputs = {
+        "640×480": camera.probes,
+        "12 MP": render_probes(clients, LARGE_FRAME_COUNT, LARGE_SIZE),
+    }
     columns = {}
     for model in ("default", "sface"):
         with (
@@ -39,9 +50,10 @@ def measure_stages(workspace: Workspace) -> str:
             threadpool_limits(1),
         ):
             # As in a worker.
-            cv2.setNumThreads(1)
-            for label, size, count in INPUTS:
-                frames = select_recognized(render_probes(clients, count, size), deployment)
+            cv2.setNumThreads(service.model.extractor.max_thread_count)
+            enroll_cameras(deployment, [camera])
+            for label, probes in inputs.items():
+                frames = select_recognized(probes, deployment)
                 frames *= workspace.scale_count(2)
                 columns[f"`{model}`, {label}"] = time_stages(deployment, service, frames)
     rows = [
@@ -63,18 +75,21 @@ def time_stages(
             time_service_stages(service, deployment.kiosk.key, frame, samples)
         claims = [deployment.kiosk.create_claim(frame) for frame in batch]
         samples["request"] += run_load(deployment.port, claims).latencies
-    for name, whole, part in (("http", "request", "service"), ("detection", "reading", "decoding")):
+    for name, whole, part in (
+        ("http", "request", "service"),
+        ("detection", "reading", "decoding"),
+        ("quality", "probe", "features"),
+    ):
         samples[name] = [a - b for a, b in zip(samples[whole], samples[part], strict=True)]
     median = {name: statistics.median(values) for name, values in samples.items()}
     return {
         "Decoding": median["decoding"],
         "Detection and landmarks": median["detection"],
         "Alignment and embedding": median["features"],
-        "Projection": median["projection"],
+        "Quality and projection": median["quality"],
         "Decryption, thresholds and decision": median["decision"],
         "Database: key, references, lockout and log": median["database"] + median["key"],
         "HTTP: upload, routing, metrics and log line": median["http"],
-        "Whole claim": median["request"],
     }
 
 
@@ -85,9 +100,9 @@ def time_image_stages(service: Service, frame: Frame, samples: Samples) -> None:
     with record_time(samples["reading"]):
         face = extractor.reader.read_face(frame.data)
     with record_time(samples["features"]):
-        features = extractor.extract_features(face)
-    with record_time(samples["projection"]):
-        service.model.projection.create_templates(features)
+        extractor.extract_features(face)
+    with record_time(samples["probe"]):
+        service.model.create_face_probe(face)
 
 
 def time_service_stages(service: Service, key: str, frame: Frame, samples: Samples) -> None:

@@ -29,6 +29,8 @@ TIMEOUT_SECONDS = 5
 # After it, another process delivers the events of one that was killed.
 LEASE_SECONDS = 2 * TIMEOUT_SECONDS
 POLL_SECONDS = 0.25
+# The events within this time after a cycle share the next one, and so its transaction.
+BATCH_SECONDS = 0.05
 TRIM_INTERVAL_SECONDS = 1
 MAX_BACKOFF_SECONDS = 300
 MAX_RESPONSE_CHUNK_COUNT = 4
@@ -90,6 +92,8 @@ class Dispatcher:
         while not self.is_stopping:
             signal.clear()
             self._run_cycle()
+            if len(self._deliveries) < CONNECTION_COUNT // 2:
+                time.sleep(BATCH_SECONDS)
             # The timeout finds retries, and the events of commands and of other processes.
             signal.wait(POLL_SECONDS)
         self._executor.shutdown()

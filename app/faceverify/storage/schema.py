@@ -1,7 +1,9 @@
 """The tables, the same on SQLite and PostgreSQL. Times are Unix timestamps.
 
-A change here needs a migration and a new `SCHEMA_REVISION`. Every table has a single-column
-primary key, by which a backup pages through it.
+A change here needs an Alembic migration in migrations/versions/ and a new `SCHEMA_REVISION`.
+Migrations run in one transaction with foreign keys on. `restore` loads a backup into the tables of
+its own revision, and then migrates them. Every table has a single-column primary key, by which a
+backup pages through it.
 """
 
 from sqlalchemy import (
