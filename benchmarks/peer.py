@@ -3,7 +3,7 @@
 import statistics
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -40,7 +40,8 @@ def measure_peer(workspace: Workspace) -> str:
     deepface_directory = deepface.install_deepface(workspace)
     cameras = load_cameras(workspace.faces_directory)
     seconds = ROUND_SECONDS * workspace.size_factor
-    rows, inputs = [], []
+    rows: list[Row] = []
+    inputs = []
     with ExitStack() as stack:
         contenders = []
         for model in MODELS:
@@ -134,7 +135,7 @@ def describe_frames(frames: Sequence[Frame], offered_count: int) -> str:
     return f"{len(frames)} of {offered_count}, of {kilobytes:,.0f} kB"
 
 
-def format_row(label: str, costs: dict[str, float], format_cost: Callable[[float], str]) -> Row:
+def format_row(label: str, costs: Mapping[str, float], format_cost: Callable[[float], str]) -> Row:
     """Compare each model's cost with the lower of DeepFace's two."""
     peer_cost = min(costs[name] for name in deepface.THREAD_SETTINGS)
     cells = [f"{format_cost(costs[name])} ({peer_cost / costs[name]:.1f}×)" for name in MODELS]

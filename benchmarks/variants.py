@@ -49,7 +49,7 @@ def time_variants(workspace: Workspace, model: str) -> dict[str, float]:
             "With groups and webhooks": (site, [*map(door.create_claim, frames)]),
             "With no face": (plain, [*map(plain.kiosk.create_faceless_claim, empty_frames)]),
         }
-        latencies = defaultdict(list)
+        latencies = defaultdict[str, list[float]](list)
         for _ in range(workspace.scale_count(ROUND_COUNT)):
             for name, (deployment, requests) in variants.items():
                 latencies[name] += run_load(deployment.port, requests).latencies

@@ -3,8 +3,7 @@
 #   models/recipe/rebuild.sh TERMS_OF_USE DETECTOR_PEOPLE [OTHER_PEOPLE]...
 # Each directory has a subdirectory of images per person. The detector and the landmarks learn
 # from the first alone, and the embedding from all. Further arguments for every training step,
-# such as --step-count, go in TRAINING_OPTIONS. USE_TEACHER=1 first trains a network ten times
-# as large and distills it, which is practical only on a GPU.
+# such as --step-count, go in TRAINING_OPTIONS.
 # Run again after an interruption, it resumes from WORK_DIRECTORY; delete that to start over.
 set -euo pipefail
 terms_of_use="${1:?usage: rebuild.sh TERMS_OF_USE DETECTOR_PEOPLE [OTHER_PEOPLE]...}"
@@ -32,9 +31,5 @@ done
 for network in detector landmarks; do
     run_torch recipe.detector "$network" "$work/pack.npz" "$work" "$output" "${options[@]}"
 done
-if [ -n "${USE_TEACHER:-}" ]; then
-    run_torch recipe.embedding teacher "$work/crops" "$work/teacher.pt" "${options[@]}"
-    options+=(--teacher-path "$work/teacher.pt")
-fi
-run_torch recipe.embedding compact "$work/crops" "$work/compact.pt" "${options[@]}"
+run_torch recipe.embedding "$work/crops" "$work/compact.pt" "${options[@]}"
 run_torch recipe.embedding.export "$work/compact.pt" "$output" --terms-of-use "$terms_of_use"

@@ -27,7 +27,7 @@ class Task(Protocol):
     network: nn.Sequential
     loss_parameters: nn.ParameterList
 
-    def generate_examples(self, count: int) -> tuple[Tensor, ...]:
+    def generate_examples(self, count: int, progress: float) -> tuple[Tensor, ...]:
         """Return tensors of `count` rows."""
 
     def compute_losses(self, batch: tuple[Tensor, ...], progress: float) -> dict[str, Tensor]:
@@ -103,7 +103,7 @@ def train_network(task: Task, checkpoint_path: Path, schedule: argparse.Namespac
     )
     while progress < 1:
         rate = LEARNING_RATE * min(0.02 + progress / WARMUP_FRACTION, 1 - progress)
-        examples = task.generate_examples(chunk_size)
+        examples = task.generate_examples(chunk_size, progress)
         batches = list(zip(*(rows.split(schedule.batch_size) for rows in examples), strict=True))
         recent_batches += batches
         for batch in batches + random.choices(recent_batches, k=schedule.replay_count):

@@ -28,7 +28,6 @@ def test_recipe_writes_networks_that_the_service_runs(orl_faces, tmp_path):
     variables = {
         "WORK_DIRECTORY": str(tmp_path / "work"),
         "OUTPUT_DIRECTORY": str(tmp_path),
-        "USE_TEACHER": "1",
         "TRAINING_OPTIONS": "--step-count 2 --batch-size 32",
     }
     subprocess.run(

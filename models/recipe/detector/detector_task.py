@@ -37,7 +37,7 @@ class DetectorTask:
         self.loss_parameters = nn.ParameterList()
         self._sources = sources
 
-    def generate_examples(self, count: int) -> tuple[Tensor, ...]:
+    def generate_examples(self, count: int, progress: float) -> tuple[Tensor, ...]:
         """Return images, and per cell: is positive, is negative, is near, and 4 pose targets."""
         sources, shape = self._sources, (count,)
         is_face = sample_flags(shape, 0.8)

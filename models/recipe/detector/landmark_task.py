@@ -53,7 +53,7 @@ class LandmarkTask:
         self._detector_network = detector_network
         self._hard_views: dict[Callable[[int], Views], Views] = {}
 
-    def generate_examples(self, count: int) -> tuple[Tensor, ...]:
+    def generate_examples(self, count: int, progress: float) -> tuple[Tensor, ...]:
         """Return shuffled crops, whether each is a face, its points, and what of it is hidden."""
         samplers = (self._sample_textures, self._sample_surroundings, self._sample_rotated_faces)
         negatives = [

@@ -13,13 +13,13 @@ from recipe.sampling import sample_flags, sample_rows, sample_uniform
 # The face box in the crop: its width, and the y of its center.
 FACE_WIDTH, FACE_CENTER_Y = 80 / 56, 22 / 56
 # The shares of a batch. Of the images offered for occlusion, a quarter get each kind.
-OCCLUDED_FRACTION, RELIT_FRACTION, DEGRADED_FRACTION = 0.25, 0.35, 0.45
+OCCLUDED_FRACTION, RELIT_FRACTION, DEGRADED_FRACTION = 0.2, 0.3, 0.35
 OCCLUSION_PROBABILITY = 0.25
-MAX_BLUR_SIGMA = 3.5
+MAX_BLUR_SIGMA = 2.8
 
 
 def create_positions(count: int) -> tuple[Tensor, Tensor]:
-    """Return the (count, 80, 80) x and y of each input pixel."""
+    """Return the (count, 64, 64) x and y of each input pixel."""
     offsets = ((torch.arange(INPUT_SIZE) + 0.5) / (INPUT_SIZE / 2) - 1) * INPUT_ZOOM
     shape = (count, INPUT_SIZE, INPUT_SIZE)
     return offsets.expand(shape), (offsets[:, None] + INPUT_CENTER_Y).expand(shape)
@@ -29,14 +29,6 @@ def sample_pixels(crops: Tensor, x: Tensor, y: Tensor) -> Tensor:
     """Return the intensities of (n, 88, 88) `crops` at `x` and `y`."""
     grid = torch.stack([x, y], dim=3)
     return functional.grid_sample(crops[:, None], grid, "bilinear", "border", False)[:, 0]
-
-
-def blend_faces(crops: Tensor, is_blended: Tensor) -> Tensor:
-    """Mix the crops that are `is_blended` with the previous row's, into faces of nobody."""
-    shape = (len(crops), 1, 1)
-    y = torch.linspace(-1, 1, crops.shape[1])[:, None]
-    weights = (0.7 * torch.randn(shape) + (y - 0.2) * 3 * torch.randn(shape)).sigmoid()
-    return crops.lerp(crops.roll(1, 0), weights * is_blended.view(shape))
 
 
 def jitter_positions(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
@@ -59,32 +51,30 @@ def occlude_faces(images: Tensor, x: Tensor, y: Tensor, probability: float) -> T
     return draw_occlusions(images, x, y, landmarks, images.roll(7, 0).mT, probability)[0]
 
 
-def render_inputs(crops: Tensor, is_blended: Tensor) -> tuple[Tensor, Tensor]:
-    """Return clean and degraded (n, 1, 80, 80) inputs of the uint8 `crops`, equally aligned."""
+def render_inputs(crops: Tensor, strength: float) -> Tensor:
+    """Return (n, 1, 64, 64) inputs of the uint8 `crops`. `strength` scales the degraded shares."""
     count = len(crops)
     shape = (count, 1, 1)
-    crops = blend_faces(crops / 255, is_blended)
     x, y = jitter_positions(*create_positions(count))
-    clean = sample_pixels(crops, x, y)
 
     # The service replicates the border of a tight crop.
-    is_tight = sample_flags(shape, 0.1)
+    is_tight = sample_flags(shape, 0.1 * strength)
     left, right, top, bottom = (
         sample_uniform(shape, low, 1).where(is_tight, 9) for low in (0.45, 0.45, 0.22, 0.75)
     )
     x, y = x.clamp(-left, right), y.clamp(-top, bottom)
-    images = sample_pixels(crops, x, y)
+    images = sample_pixels(crops / 255, x, y)
     # Compression and interpolation left the crops softer than a good camera's.
     details = images - blur_images(images, torch.ones(count, 2))
     images = (images + details * sample_uniform(shape, -0.5, 1.2).relu()).clamp(0, 1)
     # Rendering only the chosen rows saves a CPU a sixth of each step.
-    rows = sample_rows(count, OCCLUDED_FRACTION)
+    rows = sample_rows(count, strength * OCCLUDED_FRACTION)
     images[rows] = occlude_faces(images[rows], x[rows], y[rows], OCCLUSION_PROBABILITY)
-    rows = sample_rows(count, RELIT_FRACTION)
+    rows = sample_rows(count, strength * RELIT_FRACTION)
     images[rows] = relight_images(images[rows], *_map_to_face(x[rows], y[rows]))
-    rows = sample_rows(count, DEGRADED_FRACTION)
+    rows = sample_rows(count, strength * DEGRADED_FRACTION)
     images[rows] = degrade_images(images[rows], MAX_BLUR_SIGMA, probability=1) / 255
-    return clean[:, None] * 255, (images[:, None] * 255).round().clamp(0, 255)
+    return (images[:, None] * 255).round().clamp(0, 255)
 
 
 def _map_to_face(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """The aligned crops on the training device, and the choice of each batch's images."""
 
+from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +18,8 @@ GROUP_SIZE = 32
 NEIGHBOR_COUNT = 64
 # Of this many random people, the one with the closest neighbors starts a look-alike group.
 SEED_CANDIDATE_COUNT = 4
+# Under 1, it favors people with few images, such as LFW's.
+IMAGE_COUNT_EXPONENT = 0.75
 
 
 class FaceSet:
@@ -36,13 +39,13 @@ class FaceSet:
         Faces crowd together where the data has few of their kind, so this oversamples such groups.
         """
         group_count = -(-count // GROUP_SIZE)
-        # The square root favors people with few images, such as LFW's.
-        people = self._counts.sqrt().multinomial(group_count * GROUP_SIZE, replacement=True)
+        weights = self._counts**IMAGE_COUNT_EXPONENT
+        people = weights.multinomial(group_count * GROUP_SIZE, replacement=True)
         centers = functional.normalize(centers)
         seeds = torch.randint(self.person_count, (group_count, SEED_CANDIDATE_COUNT))
         nearest = (centers[seeds] @ centers.T).topk(min(NEIGHBOR_COUNT, self.person_count))
         neighbors = nearest.indices[torch.arange(group_count), nearest.values.mean(2).argmax(1)]
-        choices = self._counts[neighbors].sqrt().multinomial(GROUP_SIZE, replacement=True)
+        choices = weights[neighbors].multinomial(GROUP_SIZE, replacement=True)
         is_look_alike = sample_flags((group_count, 1), look_alike_fraction)
         people = neighbors.gather(1, choices).where(is_look_alike, people.view(group_count, -1))
         people = people.flatten()[:count]
@@ -54,10 +57,13 @@ def load_face_sets(pack_directory: Path) -> tuple[FaceSet, FaceSet]:
     parts: dict[bool, tuple[list[Image], list[str]]] = {False: ([], []), True: ([], [])}
     with ThreadPoolExecutor() as executor:
         for images, names in executor.map(_read_crops, sorted(pack_directory.glob("*.npz"))):
+            image_counts = Counter(names)
             for image, name in zip(images, names, strict=True):
-                part_images, part_names = parts[is_held_out(name)]
-                part_images.append(image)
-                part_names.append(name)
+                # A person's only image would teach its pose and light as an identity.
+                if image_counts[name] > 1:
+                    part_images, part_names = parts[is_held_out(name)]
+                    part_images.append(image)
+                    part_names.append(name)
     return FaceSet(*parts[False]), FaceSet(*parts[True])
 
 

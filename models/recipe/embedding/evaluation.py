@@ -20,7 +20,7 @@ def summarize_errors(network: nn.Sequential, faces: FaceSet) -> str:
     clean = sample_pixels(crops, x, y)
     conditions = {
         "clean": clean,
-        "blurred": blur_images(clean, torch.full((len(clean), 2), 3.0)),
+        "blurred": blur_images(clean, torch.full((len(clean), 2), 2.4)),
         "occluded": occlude_faces(clean, x, y, 1),
     }
     summaries = []

@@ -47,7 +47,7 @@ def main() -> None:
     parser.add_argument("output_directory", type=Path)
     parser.add_argument("--terms-of-use", required=True, help="what the training data allows")
     arguments = parser.parse_args()
-    network = load_checkpoint(arguments.checkpoint_path, build_network("compact"))
+    network = load_checkpoint(arguments.checkpoint_path, build_network())
     export_network(network, arguments.output_directory / "compact.onnx")
     preprocessing = {
         "crop_size": INPUT_SIZE,

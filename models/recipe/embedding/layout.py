@@ -5,7 +5,7 @@ CROP_LANDMARKS = ((-0.315, -0.07), (0.315, -0.07), (0, 0.29), (-0.26, 0.657), (0
 CROP_SIZE = 88
 
 # The input is the part of the crop that leaves out most hair and background.
-INPUT_SIZE = 80
+INPUT_SIZE = 64
 INPUT_ZOOM = 0.9
 INPUT_CENTER_Y = 0.08
 

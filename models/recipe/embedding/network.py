@@ -1,4 +1,4 @@
-"""The shipped network, and the larger one that it learns from."""
+"""The embedding network: a ResNet on gray pixels."""
 
 from torch import Tensor, nn
 from torch.nn import functional
@@ -8,20 +8,17 @@ from recipe.layers import Standardization, build_block, build_double_block
 
 EMBEDDING_SIZE = 128
 # Each stage halves the resolution, and has a width and a number of residual blocks.
-STAGES = {
-    "compact": ((16, 0), (32, 1), (64, 3), (128, 3)),
-    "teacher": ((32, 0), (96, 2), (192, 5), (384, 2)),
-}
+STAGES = ((24, 0), (48, 1), (96, 2), (160, 1))
 
 
-def build_network(name: str) -> nn.Sequential:
-    """Map (n, 1, 80, 80) images of 0 to 255 to (n, 129): an embedding and a quality logit."""
+def build_network() -> nn.Sequential:
+    """Map (n, 1, 64, 64) images of 0 to 255 to (n, 129): an embedding and a quality logit."""
     layers, channel_count = [Standardization()], 1
-    for width, block_count in STAGES[name]:
+    for width, block_count in STAGES:
         layers.append(build_block(channel_count, width, stride=2))
         layers += [build_double_block(width) for _ in range(block_count)]
         channel_count = width
-    feature_count = channel_count * (INPUT_SIZE >> len(STAGES[name])) ** 2
+    feature_count = channel_count * (INPUT_SIZE >> len(STAGES)) ** 2
     return nn.Sequential(
         *layers,
         nn.Flatten(),
