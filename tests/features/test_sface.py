@@ -10,6 +10,7 @@ from faceverify.errors import ModelError
 from faceverify.features import sface
 from faceverify.features.registry import create_extractor
 from tests.dequantization import dequantize_network
+from tests.imaging.scenes import create_scene, encode_image, open_portrait
 from tests.weights import find_test_weights
 
 
@@ -27,6 +28,15 @@ def test_features_are_a_unit_embedding_that_separates_people(orl_faces, aligned)
     reference, genuine, impostor = (compute_embedding(extractor, image) for image in images)
     assert np.linalg.norm(reference) == pytest.approx(1)
     assert reference @ genuine > reference @ impostor + 0.15
+
+
+@pytest.mark.parametrize("quarter_turns", [1, 2, 3])
+def test_small_rotated_face_is_found(orl_faces, quarter_turns):
+    reader = create_extractor("sface", model_directory=find_test_weights()).reader
+    for images in list(orl_faces.values())[:4]:
+        scene = create_scene((640, 480), (open_portrait(images[0]), 200, 200, 60))
+        face = reader.read_face(encode_image(scene.rotate(90 * quarter_turns, expand=True)))
+        assert face.detection.quarter_turns == 4 - quarter_turns
 
 
 def test_float_file_is_interchangeable(orl_faces, tmp_path, monkeypatch):

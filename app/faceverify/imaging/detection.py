@@ -20,6 +20,9 @@ class DetectorProfile:
 
     max_view_pixels: int = 2560 * 1920
 
+    max_rotated_view_pixels: float = math.inf
+    """A larger view is searched in one orientation only."""
+
     min_detected_width: float = 30
     """The narrowest face that the detector finds reliably."""
 

@@ -85,7 +85,11 @@ class FaceSearch:
             if faces[0].confidence < self._profile.max_inverted_confidence:
                 yield 2
         # An enlarged view only tells `face_too_small` from `no_face`.
-        elif view.scale <= 1.5 and view.pixels.min() < view.pixels.max():
+        elif (
+            view.scale <= 1.5
+            and math.prod(view.pixels.shape[:2]) <= self._profile.max_rotated_view_pixels
+            and view.pixels.min() < view.pixels.max()
+        ):
             yield from (1, 2, 3)
 
     def is_certain(self, face: Detection) -> bool:

@@ -14,6 +14,8 @@ MIN_CONFIDENCE = 0.7
 YUNET_PROFILE = DetectorProfile(
     first_view_pixels=160 * 120,
     max_view_pixels=1280 * 960,
+    # The built-in detector finds a small sideways face, in a twentieth of the time.
+    max_rotated_view_pixels=200 * 150,
     min_detected_width=16,
     min_landmark_width=40,
     local_width=56,
