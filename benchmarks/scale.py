@@ -17,7 +17,7 @@ from benchmarks.harness.frames import CLIENT_COUNT, SMALL_SIZE, Frame, list_peop
 from benchmarks.harness.load import Request, run_load
 from benchmarks.harness.population import add_synthetic_clients, create_postgres_database
 from benchmarks.harness.processes import measure_server_memory
-from benchmarks.harness.report import format_duration, format_megabytes, format_table
+from benchmarks.harness.report import format_megabytes, format_table
 from benchmarks.harness.requests import expect_response
 from benchmarks.harness.workspace import Workspace
 
@@ -55,11 +55,12 @@ def measure_scale(workspace: Workspace) -> str:
                 for deployment in (small, large)
             ]
         columns |= {f"{name}, {CLIENT_COUNT}": few, f"{name}, {large_count:,}": many}
+    claim_seconds = columns[f"SQLite, {CLIENT_COUNT}"][CLAIM]
     rows = [
-        (operation, *(format_duration(column[operation]) for column in columns.values()))
+        (operation, *(f"{column[operation] / claim_seconds:.1f}" for column in columns.values()))
         for operation in few
     ]
-    sections = [format_table(("Median", *columns), [*rows, ("RSS of a worker", *memory)])]
+    sections = [format_table(("Clients", *columns), [*rows, ("RSS of a worker", *memory)])]
     if "PostgreSQL" not in databases:
         sections.append(f"PostgreSQL was not measured: {POSTGRES_VARIABLE} is not set.")
     return "\n\n".join(sections)
