@@ -90,18 +90,13 @@ def run_server(
     configure_logging(settings.log_level)
     service = open_service(settings)
     print_text("\n".join(describe_service(service)))
+    if concurrency.worker_count > 1:
+        # Before the first use of the worker's module, which imports prometheus_client.
+        os.environ[METRICS_DIRECTORY_VARIABLE] = tempfile.mkdtemp(prefix="faceverify-metrics-")
     preload_model(service.model, concurrency.cpus_per_worker)
     serve = partial(run_worker, service, concurrency.cpu_count, concurrency.thread_count, root_path)
-    if concurrency.worker_count == 1:
-        serve(listener, lambda: print_text(banner))
-        return
-    directory = os.environ[METRICS_DIRECTORY_VARIABLE] = tempfile.mkdtemp(
-        prefix="faceverify-metrics-"
-    )
-    WorkerProcesses(
-        serve,
-        concurrency.worker_count,
-        listener,
-        directory,
-        lambda: print_text(banner),
-    ).run()
+    print_banner = partial(print_text, banner)
+    if directory := os.environ.get(METRICS_DIRECTORY_VARIABLE):
+        WorkerProcesses(serve, concurrency.worker_count, listener, directory, print_banner).run()
+    else:
+        serve(listener, print_banner)
