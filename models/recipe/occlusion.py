@@ -99,7 +99,7 @@ def draw_occlusions(
     A mask, sunglasses, clear glasses and a hand or patch each appear with `probability`.
     """
     images, hidden = images.clone(), torch.zeros(len(images), 5)
-    # Each kind is rendered for its own rows only, which takes a CPU a fifth of the time.
+    # Each kind is rendered for its own rows only: on a CPU, rendering is the main cost.
     for kind, share in (("mask", 1), ("glasses", 2), ("hand", 1)):
         rows = sample_rows(len(images), share * probability)
         points, positions = landmarks[rows, :, :, None, None], (x[rows], y[rows])

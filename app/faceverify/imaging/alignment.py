@@ -22,7 +22,7 @@ MIN_VARIANCE = 1e-12
 
 def fit_similarity_transform(source: FloatArray, target: FloatArray) -> FloatArray:
     """Return the (2, 3) least-squares similarity from `source` to `target` points, both (n, 2)."""
-    # On five points, Python's complex numbers are ten times as fast as arrays.
+    # On five points, Python's complex numbers are faster than arrays.
     source_points, target_points = (
         [complex(x, y) for x, y in points.tolist()] for points in (source, target)
     )

@@ -14,7 +14,7 @@ MIN_CONFIDENCE = 0.7
 YUNET_PROFILE = DetectorProfile(
     first_view_pixels=160 * 120,
     max_view_pixels=1280 * 960,
-    # The built-in detector finds a small sideways face, in a twentieth of the time.
+    # The built-in detector finds a small sideways face too, and much faster.
     max_rotated_view_pixels=200 * 150,
     min_detected_width=16,
     min_landmark_width=40,
