@@ -12,10 +12,13 @@ from recipe.embedding.evaluation import summarize_errors
 from recipe.embedding.network import EMBEDDING_SIZE, build_network, split_outputs
 
 INITIAL_SCALE = 10
+# The limit of the learned scale falls during the ramp: a high scale would cancel the margin.
+INITIAL_MAX_SCALE, FINAL_MAX_SCALE = 64, 28
 # In logits: as a cosine, the margin would pull the learned scale down.
-MARGIN = 4
+MARGIN = 7
+MARGIN_RAMP_END = 0.7
 QUALITY_WEIGHT = 5
-# Degradations halve the speed of early learning, so they and the margin rise until this progress.
+# Degradations halve the speed of early learning, so their share rises until this progress.
 RAMP_END = 0.4
 # Until then, the centers do not tell which people look alike.
 LOOK_ALIKE_START = 0.5
@@ -50,9 +53,13 @@ class EmbeddingTask:
         images, labels = batch
         with torch.autocast("cuda", torch.bfloat16, enabled=images.is_cuda):
             embeddings, qualities = split_outputs(self.network(images))
+        ramp = min(1, progress / RAMP_END)
+        max_scale = INITIAL_MAX_SCALE + ramp * (FINAL_MAX_SCALE - INITIAL_MAX_SCALE)
+        with torch.no_grad():
+            self._log_scale.clamp_(max=math.log(max_scale))
         centers = functional.normalize(self._centers)
         logits = (self._log_scale.exp() * embeddings) @ centers.T
-        logits[torch.arange(len(labels)), labels] -= MARGIN * min(1, progress / RAMP_END)
+        logits[torch.arange(len(labels)), labels] -= MARGIN * min(1, progress / MARGIN_RAMP_END)
         own_cosines = (embeddings * centers[labels]).sum(dim=1).detach()
         return {
             "cosface": functional.cross_entropy(logits, labels),
