@@ -15,7 +15,7 @@ def measure_head_radii(x: Tensor, y: Tensor) -> Tensor:
 
 
 def relight_images(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
-    """Return `images` with darker skin, infrared light, side light and uneven light, at random."""
+    """Return `images` with darker skin, infrared light, side light, glare and uneven light."""
     count, size, _ = images.shape
     shape = (count, 1, 1)
     radii = measure_head_radii(x, y)
@@ -33,6 +33,10 @@ def relight_images(images: Tensor, x: Tensor, y: Tensor) -> Tensor:
     distances = x * angles.cos() + y * angles.sin() + 0.12 * torch.randn(shape)
     shadows = torch.sigmoid(distances * sample_log_uniform(shape, 4, 35))
     images = images * (1 - shadows * sample_flags(shape, 0.35) * sample_uniform(shape, 0.2, 0.9))
+
+    distances = (x - 0.3 * torch.randn(shape)) ** 2 + (y - 0.3 * torch.randn(shape)) ** 2
+    glare = (-distances * sample_log_uniform(shape, 2, 12)).clamp(min=-60).exp()
+    images = (images + glare * sample_flags(shape, 0.1) * torch.rand(shape)).clamp(max=1)
 
     fields = sample_smooth_noise(count, size, knot_count=5)
     return images * (fields * sample_uniform(shape, -0.2, 0.35).clamp(min=0)).exp()

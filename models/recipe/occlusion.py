@@ -1,4 +1,4 @@
-"""Random masks, glasses, hands and patches on (n, h, w) images with intensities in [0, 1].
+"""Random masks, glasses, hats, hands and patches on (n, h, w) images with intensities in [0, 1].
 
 `x` and `y` are each pixel's position in face widths from the center of the face box, and the
 (n, 5, 2) `landmarks` are in the same units.
@@ -33,11 +33,11 @@ def _render_mask(x: Tensor, y: Tensor, nose: Tensor, textures: Tensor, folds: Te
     across, down = _sample_coordinates(x - nose[:, 0], y + 0.01 * folds, 0.08)
     # One mask in eight is worn below the nose.
     top = nose[:, 1] + sample_uniform(shape, -0.22, -0.04) + 0.2 * sample_flags(shape, 0.12)
-    top = top + sample_uniform(shape, 0.02, 0.16) * (across.abs() * 3.5).clamp(max=1) ** 1.3
-    half_width = sample_uniform(shape, 0.4, 0.56)
+    top = top + sample_uniform(shape, 0, 0.15) * (across.abs() * 3.5).clamp(max=1) ** 1.3
+    half_width = sample_uniform(shape, 0.4, 0.62)
     # The outline follows the head, which turns opposite to the nose.
     sideways = (x + 0.7 * nose[:, 0]).abs() / half_width
-    bottom = sample_uniform(shape, 0.42, 0.68) * (1 - sideways.square()).clamp(min=0).sqrt()
+    bottom = sample_uniform(shape, 0.45, 0.8) * (1 - sideways**3).clamp(min=0).sqrt()
     opacities = _soften_edge(
         (down - top).minimum(bottom + 0.03 - down).minimum((1 - sideways) * half_width)
     )
@@ -50,7 +50,21 @@ def _render_mask(x: Tensor, y: Tensor, nose: Tensor, textures: Tensor, folds: Te
     shading = shading - (across**2 + (down - 0.05) ** 2) * sample_uniform(shape, -0.3, 1.3).relu()
     patterns = sample_flags(shape, 0.25) * torch.rand(shape)
     colors = sample_uniform(shape, -0.15, 1.05).clamp(min=0.06)
-    return (colors * shading.exp()).lerp(textures, patterns), opacities
+    intensities = (colors * shading.exp()).lerp(textures, patterns)
+    is_printed = sample_flags(shape, 0.3) & (across.abs() < sample_uniform(shape, 0.1, 0.35))
+    is_printed &= (down - sample_uniform(shape, 0.1, 0.3)).abs() < sample_uniform(shape, 0.04, 0.14)
+    strokes = (across * sample_uniform(shape, 40, 90) + 4 * folds).sin().relu()
+    return intensities.lerp((colors < 0.5).float(), strokes * is_printed), opacities
+
+
+def _render_hat(x: Tensor, y: Tensor, eyes: Tensor, textures: Tensor, folds: Tensor) -> Layer:
+    shape = (len(x), 1, 1)
+    across, down = _sample_coordinates(x, y - eyes[:, :, 1].mean(dim=1), 0.15)
+    brim = sample_uniform(shape, -0.25, -0.03) + across**2 * sample_uniform(shape, -0.2, 0.6)
+    radii = torch.hypot(across / sample_uniform(shape, 0.55, 0.75), (down + 0.15) / 0.6)
+    colors = sample_uniform(shape, -0.1, 1).clamp(min=0.05) * (1 + 0.08 * folds)
+    intensities = colors.lerp(textures, sample_flags(shape, 0.3) * torch.rand(shape))
+    return intensities, _soften_edge((brim - down).minimum((1 - radii) * 0.6))
 
 
 def _render_glasses(x: Tensor, y: Tensor, eyes: Tensor, textures: Tensor, is_dark: Tensor) -> Layer:
@@ -96,11 +110,11 @@ def draw_occlusions(
 ) -> tuple[Tensor, Tensor]:
     """Return the occluded images, and the (n, 2) hidden fractions of the eyes and of the mouth.
 
-    A mask, sunglasses, clear glasses and a hand or patch each appear with `probability`.
+    Each kind of occlusion appears with its share of `probability`.
     """
     images, hidden = images.clone(), torch.zeros(len(images), 5)
     # Each kind is rendered for its own rows only: on a CPU, rendering is the main cost.
-    for kind, share in (("mask", 1), ("glasses", 2), ("hand", 1)):
+    for kind, share in (("mask", 1.5), ("glasses", 2), ("hat", 0.8), ("hand", 1)):
         rows = sample_rows(len(images), share * probability)
         points, positions = landmarks[rows, :, :, None, None], (x[rows], y[rows])
         distances = (x[rows, None] - points[:, :, 0]) ** 2 + (y[rows, None] - points[:, :, 1]) ** 2
@@ -112,6 +126,8 @@ def draw_occlusions(
         elif kind == "glasses":
             is_dark = sample_flags((len(rows), 1, 1), 0.5)
             layer = _render_glasses(*positions, points[:, :2], textures[rows], is_dark)
+        elif kind == "hat":
+            layer = _render_hat(*positions, points[:, :2], textures[rows], folds)
         else:
             skin = (images[rows] * windows[:, 2]).sum(dim=(1, 2), keepdim=True)
             layer = _render_hand(*positions, skin, textures[rows], folds)

@@ -49,6 +49,7 @@ def add_schedule_arguments(
         default=replay_count,
         help="earlier batches to train on after each new one, where rendering is the main cost",
     )
+    parser.add_argument("--compile", action="store_true", help="faster; needs a C++ compiler")
     parser.add_argument(
         "--max-seconds", type=float, default=math.inf, help="compresses the schedule to end by then"
     )
@@ -81,6 +82,8 @@ def load_checkpoint(
 def train_network(task: Task, checkpoint_path: Path, schedule: argparse.Namespace) -> None:
     """Train with a warm-up and a linear decay to zero. Muon updates all matrices but the last."""
     network = task.network.to(memory_format=torch.channels_last)
+    if schedule.compile:
+        network.compile()
     matrices = [weight for weight in network[:-1].parameters() if weight.ndim > 1]
     vectors = [vector for vector in network[:-1].parameters() if vector.ndim == 1]
     others = [*vectors, *network[-1].parameters(), *task.loss_parameters]

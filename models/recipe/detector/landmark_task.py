@@ -20,6 +20,7 @@ from recipe.detector.networks import build_landmark_network
 from recipe.detector.scenes import Views, render_scenes, sample_skews
 from recipe.detector.sources import Sources
 from recipe.layers import Standardization
+from recipe.precision import run_network
 from recipe.sampling import (
     sample_flags,
     sample_log_uniform,
@@ -75,7 +76,9 @@ class LandmarkTask:
     def compute_losses(self, batch: tuple[Tensor, ...], progress: float) -> dict[str, Tensor]:
         """Return the terms of the loss on a slice of `generate_examples`."""
         crops, is_face, points, hidden_fractions = batch
-        logits, landmarks, log_errors, occlusion_logits, auxiliary = self.network(crops).split(
+        # The last layer stays in float32: bfloat16 would round a landmark by up to 0.1 pixel.
+        outputs = self.network[-1](run_network(self.network[:-1], crops))
+        logits, landmarks, log_errors, occlusion_logits, auxiliary = outputs.split(
             [1, 10, 1, 2, 2 * (points.shape[1] - 5)], dim=1
         )
         errors = (torch.cat([landmarks, auxiliary], dim=1).view_as(points) - points).norm(dim=2)
@@ -171,7 +174,8 @@ class LandmarkTask:
                 field[:count] = torch.where(is_retained, getattr(moved, name), field[:count])
         crops, _ = self._render_crops(views)
         self.network.eval()
-        logits = self.network(crops)[:, 0].masked_fill(self._could_show_face(views), -math.inf)
+        logits = run_network(self.network, crops)[:, 0]
+        logits = logits.masked_fill(self._could_show_face(views), -math.inf)
         self.network.train()
         hardest = logits.topk(count).indices
         self._hard_views[sampler] = views.select_rows(hardest)

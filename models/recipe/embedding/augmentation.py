@@ -12,7 +12,7 @@ from recipe.sampling import sample_flags, sample_rows, sample_uniform
 
 # The face box in the crop: its width, and the y of its center.
 FACE_WIDTH, FACE_CENTER_Y = 80 / 56, 22 / 56
-# The shares of a batch. Of the images offered for occlusion, a quarter get each kind.
+# The shares of a batch. Of the images offered for occlusion, about a quarter get each kind.
 OCCLUDED_FRACTION, RELIT_FRACTION, DEGRADED_FRACTION = 0.2, 0.3, 0.35
 OCCLUSION_PROBABILITY = 0.25
 MAX_BLUR_SIGMA = 2.8

@@ -19,7 +19,7 @@ from recipe.embedding.layout import CROP_LANDMARKS, CROP_SIZE
 from recipe.packs import encode_image, write_pack
 
 PEOPLE_PER_PACK = 500
-WEBP_QUALITY = 76
+WEBP_QUALITY = 90
 
 
 def write_crops(person_directories: tuple[Path, ...], pack_path: Path) -> None:

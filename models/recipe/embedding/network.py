@@ -8,7 +8,7 @@ from recipe.layers import Standardization, build_block, build_double_block
 
 EMBEDDING_SIZE = 128
 # Each stage halves the resolution, and has a width and a number of residual blocks.
-STAGES = ((24, 0), (48, 1), (96, 2), (160, 1))
+STAGES = ((32, 0), (48, 1), (96, 2), (160, 1))
 
 
 def build_network() -> nn.Sequential:
@@ -29,5 +29,4 @@ def build_network() -> nn.Sequential:
 
 def split_outputs(outputs: Tensor) -> tuple[Tensor, Tensor]:
     """Return the (n, 128) unit embeddings and the (n,) qualities in (0, 1)."""
-    outputs = outputs.float()
     return functional.normalize(outputs[:, :EMBEDDING_SIZE]), outputs[:, EMBEDDING_SIZE].sigmoid()

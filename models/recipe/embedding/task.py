@@ -10,6 +10,7 @@ from recipe.embedding.augmentation import render_inputs
 from recipe.embedding.dataset import FaceSet
 from recipe.embedding.evaluation import summarize_errors
 from recipe.embedding.network import EMBEDDING_SIZE, build_network, split_outputs
+from recipe.precision import run_network
 
 INITIAL_SCALE = 10
 # The limit of the learned scale falls during the ramp: a high scale would cancel the margin.
@@ -51,8 +52,7 @@ class EmbeddingTask:
     def compute_losses(self, batch: tuple[Tensor, ...], progress: float) -> dict[str, Tensor]:
         """Return the terms of the loss on a slice of `generate_examples`."""
         images, labels = batch
-        with torch.autocast("cuda", torch.bfloat16, enabled=images.is_cuda):
-            embeddings, qualities = split_outputs(self.network(images))
+        embeddings, qualities = split_outputs(run_network(self.network, images))
         ramp = min(1, progress / RAMP_END)
         max_scale = INITIAL_MAX_SCALE + ramp * (FINAL_MAX_SCALE - INITIAL_MAX_SCALE)
         with torch.no_grad():
