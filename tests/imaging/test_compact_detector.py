@@ -11,6 +11,7 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 from faceverify.imaging.compact_detector import MAX_PROPOSAL_COUNT, CompactDetector
+from faceverify.imaging.reader import FaceReader
 
 ORL_FACE_CENTRE = (46, 68)
 ORL_FACE_WIDTH = 76
@@ -51,18 +52,18 @@ def test_detects_one_face_that_fills_the_frame(detector, portraits):
         assert 1.7 < face.box.width / measure_eye_distance(face.landmarks) < 2.9
 
 
-@pytest.mark.parametrize("face_width", [40, 100, 300, 480])
-@pytest.mark.parametrize("roll_degrees", [-25, 0, 25])
+@pytest.mark.parametrize("face_width", [32, 100, 300, 480])
+@pytest.mark.parametrize("roll_degrees", [-45, 0, 25])
 def test_landmarks_follow_scale_and_roll(detector, portraits, face_width, roll_degrees):
     errors = []
     for portrait in portraits[:12]:
         frame, transform = render_frame(portrait, face_width, roll_degrees)
         (original,) = detector.detect_faces(portrait)
         expected = original.landmarks @ transform[:, :2].T + transform[:, 2]
-        (face,) = detector.detect_faces(frame)
+        (face,) = FaceReader(detector).describe_faces(cv2.imencode(".bmp", frame)[1].tobytes())
         distances = np.linalg.norm(face.landmarks - expected, axis=1)
         errors.append(distances.mean() / measure_eye_distance(expected))
-    assert np.mean(errors) < 0.04
+    assert np.mean(errors) < 0.03
 
 
 @pytest.mark.parametrize("quarter_turns", [1, 2, 3])

@@ -84,7 +84,12 @@ def test_small_upright_face_does_not_hide_the_main_one(assert_same_face, scene, 
 
 @pytest.mark.parametrize(
     ("size", "widths"),
-    [((640, 480), (200, 180)), ((640, 480), (75, 62)), ((4000, 3000), (200, 170))],
+    [
+        ((640, 480), (200, 180)),
+        ((640, 480), (75, 62)),
+        ((800, 533), (42, 40)),
+        ((4000, 3000), (200, 170)),
+    ],
 )
 def test_comparable_faces_are_refused(reader, portraits, size, widths):
     scene = create_scene(
@@ -93,6 +98,12 @@ def test_comparable_faces_are_refused(reader, portraits, size, widths):
     with pytest.raises(MultipleFacesError, match="2 faces"):
         reader.read_face(encode_image(scene))
     assert len(reader.describe_faces(encode_image(scene))) == 2
+
+
+def test_small_faces_beside_a_large_one_are_described(reader, portraits):
+    small = [(portrait, 420 + 80 * index, 150, 44) for index, portrait in enumerate(portraits[1:4])]
+    scene = create_scene((800, 533), (portraits[0], 180, 260, 260), *small)
+    assert len(reader.describe_faces(encode_image(scene))) == 1 + len(small)
 
 
 def test_central_face_is_used_in_a_dataset(reader, portraits):

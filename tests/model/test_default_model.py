@@ -42,14 +42,14 @@ def test_concurrent_templates_equal_serial_ones(default_model, orl_faces):
 def test_error_rates_on_orl(default_model, orl_directory):
     rates = evaluate_enrollment(default_model, orl_directory, reference_count=3)
     assert rates["far"] <= 0.002
-    assert rates["frr"] <= 0.28
+    assert rates["frr"] <= 0.15
 
 
 @pytest.mark.parametrize("reference_count", [1, 3])
 def test_error_rates_on_essex94(default_model, faces_directory, reference_count):
     rates = evaluate_enrollment(default_model, faces_directory / "essex94", reference_count)
     assert rates["far"] <= 0.002
-    assert rates["frr"] <= 0.1
+    assert rates["frr"] <= 0.02
 
 
 @pytest.mark.parametrize("same_camera", [False, True])

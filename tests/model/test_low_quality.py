@@ -36,6 +36,7 @@ DEGRADATIONS = {
     "mask": draw_mask,
     "sunglasses": draw_sunglasses,
     "blur": lambda image: image.filter(ImageFilter.GaussianBlur(3)),
+    "heavy blur": lambda image: image.filter(ImageFilter.GaussianBlur(5)),
     "motion blur": lambda image: image.filter(ImageFilter.BoxBlur((5, 0))),
     "noise": add_noise,
 }
@@ -66,7 +67,9 @@ def test_degraded_impostors_do_not_match(model, orl_faces, degradation):
     assert accepted_count <= 0.002 * len(images) * (len(images) - 1) / 2
 
 
-def test_only_a_pair_that_shares_a_degradation_pays_for_it(model, people):
+def test_only_a_pair_that_shares_a_degradation_pays_for_it(people):
+    """`default` needs no such term: its quality output shows the degradation."""
+    model = load_model("sface", find_test_weights())
     clean = [open_image(files[0]) for files in people[:10]]
     faces = [model.read_face(DEGRADATIONS["blur"](image)) for image in clean]
     rule = DecisionRule(model.calibration, {})
@@ -79,6 +82,16 @@ def test_only_a_pair_that_shares_a_degradation_pays_for_it(model, people):
     assert both > max(one, neither)
 
 
+def test_degraded_probe_has_a_lower_quality(default_model, people):
+    extractor = default_model.extractor
+    for files in people[:10]:
+        clean, blurred = (
+            extractor.extract_embedding(default_model.read_face(image)).quality
+            for image in (files[0], DEGRADATIONS["blur"](open_image(files[0])))
+        )
+        assert blurred < clean
+
+
 def test_clean_images_are_seldom_refused(model, people):
     images = [image for files in people for image in files[:3]]
     assert len(create_probes(model, images)) >= 0.99 * len(images)
@@ -88,7 +101,7 @@ def test_refusal_names_an_issue_and_its_remedy(default_model, people):
     errors = []
     for files in people[:10]:
         try:
-            default_model.create_probe(open_image(files[0]).filter(ImageFilter.GaussianBlur(3.5)))
+            default_model.create_probe(open_image(files[0]).filter(ImageFilter.GaussianBlur(5)))
         except ImageError as error:
             errors.append(error)
     refusals = [error for error in errors if isinstance(error, LowQualityError)]
@@ -139,5 +152,5 @@ def test_mismatch_rates_over_all_pairs_of_people(model, people):
     added = [rule.find_mismatch(other, own) == 0 for own, other in pairs]
     assert not any(honest)
     # The `compact` network's genuine and impostor similarities overlap too much for more.
-    expected_rate = 0.95 if model.extractor.name == "sface" else 0.7
+    expected_rate = 0.95 if model.extractor.name == "sface" else 0.85
     assert min(np.mean(together), np.mean(added)) >= expected_rate

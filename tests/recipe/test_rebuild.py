@@ -45,4 +45,5 @@ def test_recipe_writes_networks_that_the_service_runs(orl_faces, tmp_path):
     assert embedding.features.shape == (256,)
     assert np.linalg.norm(embedding.features) == pytest.approx(1)
     assert 0 < embedding.quality < 1
-    assert extractor.reader.detector.measure_attributes(face.pixels, face.landmarks) is not None
+    _, attributes = extractor.reader.detector.refine_landmarks(face.pixels, face.landmarks)
+    assert 0 < attributes.landmark_error <= 1

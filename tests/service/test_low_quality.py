@@ -22,7 +22,7 @@ def service(sqlite_deployment, people):
 
 
 def test_low_quality_is_logged_and_counts_as_no_failure(service, people):
-    image = encode_image(Image.open(io.BytesIO(people[0][3])).filter(ImageFilter.GaussianBlur(3.5)))
+    image = encode_image(Image.open(io.BytesIO(people[0][3])).filter(ImageFilter.GaussianBlur(5)))
     for call in (
         lambda: verify_claim(service, ADMIN, "alice", image),
         lambda: identify_face(service, ADMIN, image),

@@ -12,6 +12,8 @@ lazy from faceverify.imaging.compact_detector import CompactDetector
 
 # In a narrower face, the error of the parallax approaches a real turn's parallax.
 MIN_FACE_WIDTH = 56
+# In face widths, and about twice that of a clear face. A guessed nose would fake a turn.
+MAX_LANDMARK_ERROR = 0.04
 
 
 class PoseReader:
@@ -31,5 +33,7 @@ class PoseReader:
         pixels = face.pixels
         if pixels.ndim == 3:
             pixels = cast("Pixels", cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY))
-        landmarks = self._detector.refine_landmarks(pixels, face.landmarks)
+        landmarks, attributes = self._detector.refine_landmarks(pixels, face.landmarks)
+        if attributes and attributes.landmark_error > MAX_LANDMARK_ERROR:
+            return None, issues
         return measure_head_pose(pixels, landmarks), issues

@@ -4,6 +4,7 @@ YuNet's landmarks show only a quarter to a half of a face's tilt, and it misses 
 """
 
 import dataclasses
+import math
 from dataclasses import dataclass
 from typing import cast
 
@@ -40,11 +41,11 @@ class AssistedSearch(FaceSearch):
             source, _RgbAdapter(landmark_detector), DetectorProfile()
         )
 
-    def find_faces(self) -> list[Detection]:
-        faces = super().find_faces()
+    def find_faces(self, min_width: float = math.inf) -> list[Detection]:
+        faces = super().find_faces(min_width)
         if faces and self.is_certain(faces[0]):
             return faces
-        other_faces = self._landmark_search.find_faces()
+        other_faces = self._landmark_search.find_faces(min_width)
         if not other_faces or not self._landmark_search.is_certain(other_faces[0]):
             return faces
         # In one orientation the first detector's faces stand, since it finds more profiles.

@@ -23,6 +23,8 @@ MAX_ROLL = math.radians(49)
 MAX_PROPOSAL_COUNT = 16
 
 _MIN_PROPOSAL_LOGIT = -0.5
+_MIN_BYSTANDER_LOGIT = 1.0
+_CENTRAL_PROPOSAL_LOGIT = 1.5
 _MIN_FIRST_PASS_LOGIT = -3.0
 # Faces outnumber false proposals in training, so the sum of both networks' logits is too high.
 _LOGIT_OFFSET = -5.0
@@ -30,7 +32,7 @@ _STRIDE = 16
 _ANCHOR_WIDTH = 28
 # The proposal network finds faces of 13 to 54 pixels, so these levels overlap.
 _PYRAMID_RATIO = 3
-_MAX_TOP_LEVEL_SIDE = 36
+_MAX_TOP_LEVEL_SIDE = 44
 _MIN_PADDED_SIDE = 64
 _MAX_UNREDUCED_AREA = 160 * 160
 _CROP_SIZE = 64
@@ -70,7 +72,16 @@ class CompactDetector:
         for logit, pose in self._select_proposals(pixels):
             if any(_covers_face(face.box, pose.centre, abs(pose.axis)) for face in faces):
                 continue
+            # Most proposals of a background are weak, and each costs a pass.
+            if faces and logit < _MIN_BYSTANDER_LOGIT and 1.5 * abs(pose.axis) < faces[0].box.width:
+                continue
             if face := self._verify_proposal(pixels, logit, pose):
+                faces.append(face)
+        if not faces and pixels.size <= _MAX_UNREDUCED_AREA and min(pixels.shape) >= _CROP_SIZE:
+            # The proposal network misses many tight crops of a masked face.
+            height, width = pixels.shape
+            pose = _Pose(complex(width / 2, 0.56 * height), complex(0.48 * max(height, width)))
+            if face := self._verify_proposal(pixels, _CENTRAL_PROPOSAL_LOGIT, pose):
                 faces.append(face)
         distinct_faces: list[Face] = []
         for face in sorted(faces, key=lambda face: -face.box.width):
@@ -79,13 +90,11 @@ class CompactDetector:
                 distinct_faces.append(face)
         return distinct_faces
 
-    def measure_attributes(self, pixels: Pixels, landmarks: FloatArray) -> FaceAttributes | None:
-        """Return the attributes of the face that has the (5, 2) `landmarks` in gray `pixels`."""
-        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[2]
-
-    def refine_landmarks(self, pixels: Pixels, landmarks: FloatArray) -> FloatArray:
-        """Return this network's (5, 2) landmarks for a face that any detector located."""
-        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[1]
+    def refine_landmarks(
+        self, pixels: Pixels, landmarks: FloatArray
+    ) -> tuple[FloatArray, FaceAttributes | None]:
+        """Return this network's (5, 2) landmarks and attributes for a face already located."""
+        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[1:]
 
     def _select_proposals(self, pixels: Pixels) -> list[tuple[float, _Pose]]:
         """Return the best proposal of each overlapping group: the largest ones, best first."""

@@ -32,6 +32,8 @@ MAX_OCCLUSION = 0.7
 SHARPNESS_DEFICIT_RANGE = (1.3, 2.4)
 # The same for the occlusion, by the texture of the eyes or the mouth relative to the face's.
 OCCLUSION_TEXTURE_RANGE = (0.15, 0.4)
+# Only blur passes this. The sharpness then hardly falls further, so no margin could follow it.
+MAX_USABLE_DEFICIT = 0.96
 # From the eyes to the point that must be inside the image, in distances from the mouth to the eyes.
 FOREHEAD_HEIGHT = 0.4
 
@@ -68,9 +70,8 @@ class QualityMeasures:
     @property
     def deficit(self) -> float:
         """From 0 to 1: how much detail blur or an occlusion has removed."""
-        return max(
-            float(np.interp(self.sharpness, SHARPNESS_DEFICIT_RANGE, (1, 0))), self.occlusion
-        )
+        blur = float(np.interp(self.sharpness, SHARPNESS_DEFICIT_RANGE, (1, 0)))
+        return max(blur, min(self.occlusion, MAX_USABLE_DEFICIT))
 
     def list_issues(self) -> tuple[str, ...]:
         """Return the names in `QUALITY_ISSUES` whose limit is exceeded."""

@@ -19,6 +19,9 @@ __all__ = ["FaceDescription", "FaceReader", "LocatedFace"]
 
 MIN_FACE_WIDTH = 24
 MIN_ALIGNED_SIDE = 16
+# `describe_faces` searches down to this width, or to this share of the image's longer side.
+MIN_DESCRIBED_WIDTH = 32
+MIN_DESCRIBED_WIDTH_RATIO = 0.03
 # The face nearest the centre is chosen among those with this share of the largest one's width.
 MIN_CENTRAL_WIDTH_RATIO = 0.4
 # Bounds the embeddings that one image costs. An ID card has one or two ghost portraits.
@@ -106,11 +109,12 @@ class FaceReader:
         if self.detector is None:
             return _describe_aligned_face(source)
         search = self._create_search(source, self.detector)
+        min_width = max(MIN_DESCRIBED_WIDTH, MIN_DESCRIBED_WIDTH_RATIO * source.long_side)
         return [
             FaceDescription(
                 face.box, face.landmarks, self._locate_face(source, face).assess_quality()
             )
-            for face in map(search.refine_face, search.find_faces()[:MAX_FACE_COUNT])
+            for face in map(search.refine_face, search.find_faces(min_width)[:MAX_FACE_COUNT])
         ]
 
     def _create_search(self, source: ImageSource, detector: FaceDetector) -> FaceSearch:

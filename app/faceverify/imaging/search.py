@@ -16,6 +16,8 @@ MAX_FACE_COUNT = 16
 
 MIN_VIEW_SIDE = 12
 MAX_VIEW_SCALE = 2.0
+# A view that is less than this many times as wide as the previous one would find little more.
+MIN_SCALE_STEP = 1.15
 CLOSE_UP_SIDE = 96
 LOCAL_VIEW_RATIO = 1.8
 # A rotation must win by a margin to replace the stated orientation.
@@ -33,8 +35,11 @@ class FaceSearch:
         self._candidates: list[Detection] = []
         self._confirmed: set[Detection] = set()
 
-    def find_faces(self) -> list[Detection]:
-        """Return the faces that share the main face's orientation, largest first."""
+    def find_faces(self, min_width: float = math.inf) -> list[Detection]:
+        """Return the faces that share the main face's orientation, largest first.
+
+        The search covers those comparable to the largest, and those from `min_width` up.
+        """
         faces: list[Detection] = []
         for view in self._render_views():
             if min(view.pixels.shape[:2]) < MIN_VIEW_SIDE:
@@ -43,7 +48,8 @@ class FaceSearch:
                 self._candidates += self._detect_in_view(view.rotate(quarter_turns))
             self._confirm_candidates()
             faces = self._select_faces()
-            if self._is_conclusive(faces, view):
+            is_resolved = min_width * view.scale >= self._profile.min_detected_width
+            if is_resolved and self._is_conclusive(faces, view):
                 break
         return faces
 
@@ -67,11 +73,15 @@ class FaceSearch:
         if not any(map(self.is_certain, self._candidates)):
             # A face that overflows the frame is found once it is smaller and has a margin.
             yield source.render_view(CLOSE_UP_SIDE / source.long_side).pad(CLOSE_UP_SIDE // 4)
-        while scale < MAX_VIEW_SCALE:
-            scale = min(2 * scale, 1.0) if scale < 0.8 else MAX_VIEW_SCALE
-            if source.pixel_count * scale**2 > 1.01 * profile.max_view_pixels / max(1, scale**2):
+        max_scale = math.sqrt(1.01 * profile.max_view_pixels / source.pixel_count)
+        while scale < 0.8:
+            if (scale := min(2 * scale, 1.0)) > max_scale:
                 return
             yield source.render_view(scale)
+        # An image with no face so far gets a smaller view, since that case is common.
+        enlarged_scale = min(MAX_VIEW_SCALE, max_scale / (1 if self._candidates else 2))
+        if (last_scale := max(enlarged_scale, min(1, max_scale))) > MIN_SCALE_STEP * scale:
+            yield source.render_view(last_scale)
 
     def _select_rotations(self, view: View) -> Iterator[int]:
         """Yield the quarter turns to try. Each choice depends on the detections so far."""

@@ -8,7 +8,7 @@ from faceverify.arrays import BoolArray, FloatArray
 from faceverify.errors import LowQualityError
 from faceverify.features.extractor import FeatureExtractor
 from faceverify.imaging.located_face import LocatedFace
-from faceverify.imaging.quality import QUALITY_REMEDIES
+from faceverify.imaging.quality import MAX_USABLE_DEFICIT, QUALITY_REMEDIES
 from faceverify.model.pair_margins import PairMargins, Traits
 
 # Only the embedding shows an occlusion to a model whose landmark network predicts none.
@@ -48,7 +48,8 @@ def find_low_quality(margins: PairMargins | None, probe: Probe) -> BoolArray:
     if margins is None or probe.traits is None:
         return np.zeros(probe.template.shape[:-1], bool)
     self_margins = margins.compute_margins(probe.traits, probe.traits)
-    return np.asarray(self_margins > margins.parameters.max_margin)
+    is_blurred = probe.traits.image_deficit > MAX_USABLE_DEFICIT
+    return np.asarray(is_blurred | (self_margins > margins.parameters.max_margin))
 
 
 def check_probe_quality(

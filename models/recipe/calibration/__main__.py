@@ -28,6 +28,9 @@ MODELS_DIRECTORY = Path(__file__).parents[2]
 FEATURE_NAMES = {"default": "compact", "sface": "sface"}
 # SFace's embedding hardly shows these degradations, so a lower FAR would cost every clean claim.
 RARE_FARS = {"default": 0.0004, "sface": 0.0012}
+# In Fisher's z. The cohort does not show `default` every group that it separates badly: without
+# this, a fit that leaves out NUAA misses the target there.
+SAFETY_MARGINS = {"default": 0.1, "sface": 0.0}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -66,7 +69,9 @@ def build_model() -> None:
     accuracy = measure_pair_accuracy(projection, lfw.faces, faces_directory)
     bare_accuracy = measure_pair_accuracy(bare, lfw.faces, faces_directory)
     print(f"LFW accuracy: {accuracy:.2%}; of the bare features: {bare_accuracy:.2%}")
-    calibrator = Calibrator(projection, digest, groups, *cohort, RARE_FARS[name])
+    calibrator = Calibrator(
+        projection, digest, groups, *cohort, RARE_FARS[name], SAFETY_MARGINS[name]
+    )
     fit_calibration = cache(calibrator.fit_calibration)
     calibration = fit_calibration("")
     assert calibration.pair_margins is not None

@@ -28,8 +28,9 @@ class Calibrator:
         embeddings: FloatArray,
         conditions: IndexArray,
         rare_far: float,
+        safety_margin: float,
     ) -> None:
-        self._rare_far = rare_far
+        self._rare_far, self._safety_margin = rare_far, safety_margin
         # A degradation in which the detector finds no face has no condition.
         present, conditions = np.unique_inverse(conditions)
         issues = ["", *(ISSUES_BY_DEGRADATION[name] for name in COHORT_DEGRADATIONS)]
@@ -80,6 +81,7 @@ class Calibrator:
         base_threshold = calibration.get_min_threshold(DEFAULT_TARGET_FAR, 1)
         base_z = math.atanh(base_threshold)
         weights = fit_weights(scored, base_z, self._rare_far, term_names)
+        weights[TERM_NAMES.index("intercept")] += self._safety_margin
         mismatch_threshold, mismatch_gain = fit_mismatch_rule(scored, weights)
         parameters = replace(
             self._parameters,
