@@ -32,29 +32,43 @@ def _render_mask(x: Tensor, y: Tensor, nose: Tensor, textures: Tensor, folds: Te
     shape = (len(x), 1, 1)
     across, down = _sample_coordinates(x - nose[:, 0], y + 0.01 * folds, 0.08)
     # One mask in eight is worn below the nose.
-    top = nose[:, 1] + sample_uniform(shape, -0.22, -0.04) + 0.2 * sample_flags(shape, 0.12)
+    top = nose[:, 1] + sample_uniform(shape, -0.25, -0.04) + 0.2 * sample_flags(shape, 0.12)
     top = top + sample_uniform(shape, 0, 0.15) * (across.abs() * 3.5).clamp(max=1) ** 1.3
     half_width = sample_uniform(shape, 0.4, 0.62)
     # The outline follows the head, which turns opposite to the nose.
     sideways = (x + 0.7 * nose[:, 0]).abs() / half_width
     bottom = sample_uniform(shape, 0.45, 0.8) * (1 - sideways**3).clamp(min=0).sqrt()
-    opacities = _soften_edge(
-        (down - top).minimum(bottom + 0.03 - down).minimum((1 - sideways) * half_width)
-    )
+    depths = (down - top).minimum(bottom + 0.03 - down).minimum((1 - sideways) * half_width)
     straps = _soften_edge(0.008 - (down - top + 0.9 * half_width * (sideways - 1)).abs())
-    opacities = opacities.maximum(straps * (sideways > 1) * (sideways < 1.3))
+    opacities = _soften_edge(depths).maximum(straps * (sideways > 1) * (sideways < 1.3))
     phases = (down + sample_uniform(shape, -0.3, 0.6) * across**2) * sample_uniform(shape, 35, 75)
     shading = phases.sin() * sample_uniform(shape, -0.12, 0.12).relu()
     shading = shading + folds * sample_uniform(shape, 0, 0.12)
     shading = shading + across * sample_uniform(shape, -0.5, 0.5)
+    # A seam down the middle divides the mask into two planes.
+    seam = (across * 60).tanh() + torch.randn(shape) * (-((across * 60) ** 2).clamp(max=60)).exp()
+    shading = shading + seam * sample_flags(shape, 0.4) * sample_uniform(shape, -0.3, 0.3)
     shading = shading - (across**2 + (down - 0.05) ** 2) * sample_uniform(shape, -0.3, 1.3).relu()
     patterns = sample_flags(shape, 0.25) * torch.rand(shape)
     colors = sample_uniform(shape, -0.15, 1.05).clamp(min=0.06)
     intensities = (colors * shading.exp()).lerp(textures, patterns)
-    is_printed = sample_flags(shape, 0.3) & (across.abs() < sample_uniform(shape, 0.1, 0.35))
-    is_printed &= (down - sample_uniform(shape, 0.1, 0.3)).abs() < sample_uniform(shape, 0.04, 0.14)
-    strokes = (across * sample_uniform(shape, 40, 90) + 4 * folds).sin().relu()
-    return intensities.lerp((colors < 0.5).float(), strokes * is_printed), opacities
+    hems = _soften_edge(sample_uniform(shape, 0.01, 0.05) - depths) * sample_flags(shape, 0.3)
+    ink = _render_print(across, down, textures, folds).maximum(hems)
+    return intensities.lerp((colors < 0.5).float(), ink * sample_uniform(shape, 0.5, 1)), opacities
+
+
+def _render_print(across: Tensor, down: Tensor, textures: Tensor, folds: Tensor) -> Tensor:
+    """Return the opacity of a mask's lettering, emblem and stripes."""
+    shape = (len(across), 1, 1)
+    is_lettered = sample_flags(shape, 0.25) & (across.abs() < sample_uniform(shape, 0.1, 0.45))
+    is_lettered &= (down - sample_uniform(shape, 0, 0.3)).abs() < sample_uniform(shape, 0.04, 0.14)
+    strokes = (across * sample_uniform(shape, 40, 90) + 4 * folds).sin().relu() * is_lettered
+    radii = torch.hypot(across - 0.15 * torch.randn(shape), down - sample_uniform(shape, 0.05, 0.3))
+    emblems = _soften_edge(sample_log_uniform(shape, 0.05, 0.4) - radii) * sample_flags(shape, 0.25)
+    emblems = emblems * (2 * (3 * folds + 9 * textures).sin() + 0.5).clamp(0, 1)
+    phases = _sample_coordinates(across, down, 1.6)[0] * sample_uniform(shape, 12, 50)
+    stripes = (6 * (phases + 0.2 * folds).sin() - 4).clamp(0, 1) * sample_flags(shape, 0.1)
+    return strokes.maximum(emblems).maximum(stripes)
 
 
 def _render_hat(x: Tensor, y: Tensor, eyes: Tensor, textures: Tensor, folds: Tensor) -> Layer:
@@ -114,7 +128,7 @@ def draw_occlusions(
     """
     images, hidden = images.clone(), torch.zeros(len(images), 5)
     # Each kind is rendered for its own rows only: on a CPU, rendering is the main cost.
-    for kind, share in (("mask", 1.5), ("glasses", 2), ("hat", 0.8), ("hand", 1)):
+    for kind, share in (("mask", 1.5), ("glasses", 2), ("hat", 1), ("hand", 1)):
         rows = sample_rows(len(images), share * probability)
         points, positions = landmarks[rows, :, :, None, None], (x[rows], y[rows])
         distances = (x[rows, None] - points[:, :, 0]) ** 2 + (y[rows, None] - points[:, :, 1]) ** 2

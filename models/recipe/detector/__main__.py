@@ -37,7 +37,7 @@ def main() -> None:
     parser.add_argument("pack_path", type=Path)
     parser.add_argument("checkpoint_directory", type=Path)
     parser.add_argument("output_directory", type=Path)
-    add_schedule_arguments(parser, step_count=40_000, batch_size=64, replay_count=3)
+    add_schedule_arguments(parser, step_count=50_000, batch_size=64, replay_count=3)
     arguments = parser.parse_args()
     select_device()
     sources = load_sources(arguments.pack_path)

@@ -20,7 +20,7 @@ from recipe.sampling import (
     sample_uniform,
 )
 
-OCCLUSION_PROBABILITY = 0.13
+OCCLUSION_PROBABILITY = 0.18
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,12 @@ import torch
 from torch import Tensor, nn
 
 from recipe.camera import blur_images
-from recipe.embedding.augmentation import create_positions, occlude_faces, sample_pixels
+from recipe.embedding.augmentation import (
+    OCCLUSION_PROBABILITY,
+    create_positions,
+    occlude_faces,
+    sample_pixels,
+)
 from recipe.embedding.dataset import FaceSet
 from recipe.embedding.network import split_outputs
 
@@ -21,7 +26,7 @@ def summarize_errors(network: nn.Sequential, faces: FaceSet) -> str:
     conditions = {
         "clean": clean,
         "blurred": blur_images(clean, torch.full((len(clean), 2), 2.4)),
-        "occluded": occlude_faces(clean, x, y, 1),
+        "occluded": occlude_faces(clean, x, y, OCCLUSION_PROBABILITY),
     }
     summaries = []
     for name, images in conditions.items():
