@@ -15,6 +15,7 @@ FACE_WIDTH, FACE_CENTER_Y = 80 / 56, 22 / 56
 # The shares of a batch. Of the images offered for occlusion, about a quarter get each kind.
 OCCLUDED_FRACTION, RELIT_FRACTION, DEGRADED_FRACTION = 0.2, 0.3, 0.35
 OCCLUSION_PROBABILITY = 0.25
+NEAR_CAMERA_FRACTION = 0.4
 MAX_BLUR_SIGMA = 2.8
 
 
@@ -32,10 +33,15 @@ def sample_pixels(crops: Tensor, x: Tensor, y: Tensor) -> Tensor:
 
 
 def jitter_positions(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-    """Return the positions under mirroring, an error of alignment and a dropped jaw."""
+    """Return the positions under mirroring, a near camera, misalignment and a dropped jaw."""
     shape = (len(x), 1, 1)
     scales, angles, aspects, shift_x, shift_y = torch.randn(5, *shape)
     x, y = x * (1 + 0.012 * aspects), y - 0.25
+    # The sets were photographed from afar. A webcam narrows the outline, and tapers the face.
+    is_near = sample_flags(shape, NEAR_CAMERA_FRACTION)
+    bulges, tapers, stretches = sample_uniform(shape, 0, 0.16), *torch.randn(2, *shape)
+    x = x * (1 + is_near * (bulges * (x**2 - 0.1) + 0.06 * tapers * y))
+    y = y * (1 + is_near * (bulges * (y**2 - 0.1) / 2 + 0.04 * tapers * y + 0.04 * stretches))
     x, y = x + 0.03 * angles * y, y - 0.03 * angles * x
     x, y = (1 + 0.03 * scales) * x + 0.02 * shift_x, (1 + 0.03 * scales) * y + 0.02 * shift_y + 0.25
     drops = sample_flags(shape, 0.12) * sample_uniform(shape, -0.05, 0.16)
@@ -67,6 +73,9 @@ def render_inputs(crops: Tensor, strength: float) -> Tensor:
     # Compression and interpolation left the crops softer than a good camera's.
     details = images - blur_images(images, torch.ones(count, 2))
     images = (images + details * sample_uniform(shape, -0.5, 1.2).relu()).clamp(0, 1)
+    # Light from above or below, as from a ceiling or a screen.
+    slopes = sample_flags(shape, 0.3 * strength) * 0.3 * torch.randn(shape)
+    images = (images * (slopes * y - 0.6 * slopes.abs()).exp()).clamp(max=1)
     # Rendering only the chosen rows saves a CPU a sixth of each step.
     rows = sample_rows(count, strength * OCCLUDED_FRACTION)
     images[rows] = occlude_faces(images[rows], x[rows], y[rows], OCCLUSION_PROBABILITY)
