@@ -22,6 +22,7 @@ FRAME_COUNT = 24
 MAX_YAW_DEGREES = 60
 # A radius of 7 cm at life size, which is rounder than a head.
 MAX_CURVATURE = 0.9
+MAX_NOISE_SIGMA = 8
 SHEET_HALF_SIDE = 2.0
 BACKGROUND_COLOR = (110, 110, 110)
 
@@ -50,6 +51,7 @@ def render_attack(image: Pixels, eyes: FloatArray, medium: Medium, seed: int) ->
     is_bent = medium == "bent print"
     curvature = generator.uniform(0.2, MAX_CURVATURE) * generator.choice((1, 1, -1)) * is_bent
     axis_angle = generator.choice((0, 0, math.pi / 2, generator.uniform(0, math.pi)))
+    noise_sigma = generator.uniform(0, MAX_NOISE_SIGMA)
     if medium == "screen":
         image = _simulate_screen(image, generator)
     for yaw in np.radians(np.linspace(-MAX_YAW_DEGREES, MAX_YAW_DEGREES, FRAME_COUNT)):
@@ -63,7 +65,10 @@ def render_attack(image: Pixels, eyes: FloatArray, medium: Medium, seed: int) ->
             distance=distance,
             eye_distance_pixels=eye_distance_pixels,
         )
-        yield render_sheet(image, eyes, presentation)
+        frame = render_sheet(image, eyes, presentation)
+        # Without noise, a print's frames would be more alike than any camera's.
+        noise = noise_sigma * generator.standard_normal((*frame.shape[:2], 1), np.float32)
+        yield np.asarray((frame + noise).clip(0, 255), np.uint8)
 
 
 def render_sheet(image: Pixels, eyes: FloatArray, presentation: Presentation) -> Pixels:

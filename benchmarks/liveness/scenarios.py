@@ -19,7 +19,7 @@ FRAMES_PER_SECOND = 10
 REACTION_FRAME_COUNT = 4
 VIDEO_ROW = "Real people, interpolated video to 25°"
 RECORDINGS = tuple(itertools.product(range(1, 16), (1, 2)))
-PRINT_COUNTS: dict[Medium, int] = {"flat print": 20, "screen": 20, "bent print": 120}
+PRINT_COUNTS: dict[Medium, int] = {"flat print": 20, "screen": 20, "bent print": 300}
 
 
 def create_head_scenarios(faces_directory: Path) -> Scenarios:

@@ -11,7 +11,12 @@ from faceverify.imaging.head_pose import HeadPose, PoseView
 MIN_OFFSET = 0.05
 MAX_OFFSET = 0.6
 MIN_TURN_OFFSET = 0.15
-MIN_TURN_PARALLAX = 0.07
+MIN_TURN_PARALLAX = 0.068
+# A real turn moves the nose's landmark too. Without that, a parallax is a false match.
+MIN_PARALLAX_OFFSET = 0.12
+# A real nose changes its shape as it turns. One that stays more alike needs more parallax.
+MAX_NOSE_CORRELATION = 0.92
+NOSE_CORRELATION_PENALTY = 0.5
 # Under this, two frames show one pose. Moving a still gives a third of it.
 MIN_DISTINCT_PARALLAX = 0.015
 # To show a turn's parallax, a bent print must be held so obliquely that it narrows or shears.
@@ -39,12 +44,15 @@ def measure_turn(front: PoseView, pose: HeadPose, sign: int) -> TurnMeasures | N
     offset = sign * (pose.nose_offset - front.nose_offset)
     if not MIN_OFFSET <= offset <= MAX_OFFSET:
         return None
-    parallax, is_matched = pose.measure_parallax(front)
-    if abs(parallax) < MIN_DISTINCT_PARALLAX:
+    parallax = pose.measure_parallax(front)
+    if abs(parallax.shift) < MIN_DISTINCT_PARALLAX:
         return None
     is_wide = pose.aspect_ratio >= MIN_ASPECT_RATIO_FACTOR * front.aspect_ratio
     is_upright = sign * (pose.shear - front.shear) >= MIN_SHEAR
-    trusted_parallax = sign * parallax if is_matched and is_wide and is_upright else 0
+    trusted_parallax = 0.0
+    if parallax.is_matched and is_wide and is_upright and offset >= MIN_PARALLAX_OFFSET:
+        excess_correlation = max(parallax.nose_correlation - MAX_NOSE_CORRELATION, 0)
+        trusted_parallax = sign * parallax.shift - NOSE_CORRELATION_PENALTY * excess_correlation
     evidence = Evidence(0)
     if is_wide and offset >= MIN_TURN_OFFSET:
         evidence |= Evidence.OFFSET

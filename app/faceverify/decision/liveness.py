@@ -185,7 +185,7 @@ def _advance_turn(
     first_view, evidence = challenge.first_view, challenge.evidence | measures.evidence
     if first_view is None:
         first_view = pose.create_view()
-    elif abs(pose.measure_parallax(first_view)[0]) >= MIN_DISTINCT_PARALLAX:
+    elif abs(pose.measure_parallax(first_view).shift) >= MIN_DISTINCT_PARALLAX:
         evidence |= Evidence.SECOND_POSE
     if evidence == ~Evidence(0):
         turns, probes = challenge.turns[1:], challenge.probes[:1]

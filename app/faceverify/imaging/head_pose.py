@@ -6,6 +6,7 @@ toward the image's right, which is the person's left.
 
 import cmath
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -16,11 +17,30 @@ _TEXTURE_SIZE = 96
 _EYE_DISTANCE = 32
 _LEFT_EYE, _RIGHT_EYE, _MOUTH = (32, 32), (64, 32), (48, 68)
 # Half widths and half heights, for the left eye, the right eye, the mouth and the nose.
-_PATCH_RADII = ((8, 5), (8, 5), (15, 5), (4, 4))
+_PATCH_RADII = ((8, 5), (8, 5), (15, 5), (4, 3))
 _SEARCH_HEIGHT = 3
 _SEARCH_RADII = tuple((width, _SEARCH_HEIGHT) for width in (5, 5, 5, 7))
 # The nose moves by about this fraction of what its landmark shows.
 _NOSE_MOTION_RATIO = 0.7
+_MIN_MATCH_CORRELATION = 0.35
+
+
+@dataclass(frozen=True)
+class Parallax:
+    shift: float
+    """How far the nose's texture has moved against that of the eyes and the mouth."""
+
+    is_matched: bool
+    """False if the eyes or the mouth were not clearly found again."""
+
+    nose_correlation: float
+    """Near 1 if the nose looks the same in both poses."""
+
+
+class _Match(NamedTuple):
+    x_shift: float
+    y_shift: int
+    correlation: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,15 +79,14 @@ class HeadPose:
         )
         return PoseView(self.nose_offset, self.nose_height, self.aspect_ratio, self.shear, patches)
 
-    def measure_parallax(self, earlier: PoseView) -> tuple[float, bool]:
-        """Return how far the nose's texture has moved against that of the eyes and the mouth.
+    def measure_parallax(self, earlier: PoseView) -> Parallax:
+        """Find the patches of `earlier` in this pose's texture.
 
         A landmark network infers a turn from a bent print's outline. The texture shows only
-        the print's true depth, which is a fraction of a nose's. The second value is false if the
-        eyes or the mouth matched at the vertical limit of their search, and so perhaps not at all.
+        the print's true depth, which is a fraction of a nose's.
         """
         nose_shift = _NOSE_MOTION_RATIO * _EYE_DISTANCE * (self.nose_offset - earlier.nose_offset)
-        shifts = [
+        matches = [
             _match_patch(self.texture, *arguments)
             for arguments in zip(
                 earlier.patches,
@@ -77,10 +96,14 @@ class HeadPose:
                 strict=True,
             )
         ]
-        left_eye, right_eye, mouth, nose = (x for x, _ in shifts)
+        left_eye, right_eye, mouth, nose = (match.x_shift for match in matches)
         eyes = (left_eye + right_eye) / 2
-        parallax = (nose - eyes - earlier.nose_height * (mouth - eyes)) / _EYE_DISTANCE
-        return parallax, all(abs(y) < _SEARCH_HEIGHT for _, y in shifts[:3])
+        shift = (nose - eyes - earlier.nose_height * (mouth - eyes)) / _EYE_DISTANCE
+        is_matched = all(
+            abs(match.y_shift) < _SEARCH_HEIGHT and match.correlation > _MIN_MATCH_CORRELATION
+            for match in matches[:3]
+        )
+        return Parallax(shift, is_matched, matches[3].correlation)
 
 
 def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
@@ -107,7 +130,7 @@ def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
 def _locate_patches(nose_offset: float, nose_height: float) -> tuple[tuple[int, int], ...]:
     nose_x = _MOUTH[0] + _EYE_DISTANCE * nose_offset
     nose_y = _LEFT_EYE[1] + (_MOUTH[1] - _LEFT_EYE[1]) * min(max(nose_height, 0), 1)
-    return _LEFT_EYE, _RIGHT_EYE, _MOUTH, (round(nose_x), round(nose_y) + 1)
+    return _LEFT_EYE, _RIGHT_EYE, _MOUTH, (round(nose_x), round(nose_y) - 1)
 
 
 def _cut_patch(texture: FloatArray, center: tuple[int, int], radii: tuple[int, int]) -> FloatArray:
@@ -121,15 +144,15 @@ def _match_patch(
     center: tuple[int, int],
     expected_shift: int,
     search_radii: tuple[int, int],
-) -> tuple[float, int]:
+) -> _Match:
     """Return the shift of `patch` from `center`, horizontally in fractional pixels."""
     radii = (patch.shape[1] // 2 + search_radii[0], patch.shape[0] // 2 + search_radii[1])
     window = _cut_patch(texture, (center[0] + expected_shift, center[1]), radii)
     correlations = cv2.matchTemplate(window, patch, cv2.TM_CCOEFF_NORMED)
-    column, row = cv2.minMaxLoc(correlations)[3]
+    _, correlation, _, (column, row) = cv2.minMaxLoc(correlations)
     shift = float(expected_shift + column - search_radii[0])
     if 0 < column < correlations.shape[1] - 1:
         before, peak, after = correlations[row, column - 1 : column + 2].tolist()
         # The vertex of the parabola through the three. `before` is under the first maximum.
         shift += (before - after) / (2 * (before - 2 * peak + after))
-    return shift, row - search_radii[1]
+    return _Match(shift, row - search_radii[1], correlation)
