@@ -49,14 +49,14 @@ def blur_image(image: Image.Image, face: Detection, sigma_ratio: float) -> Image
 
 
 def change_exposure(image: Image.Image, _: Detection, gain: float) -> Image.Image:
-    """Scale the grey levels and add a webcam's sensor noise, which does not scale."""
+    """Scale the gray levels and add a webcam's sensor noise, which does not scale."""
     pixels = np.asarray(image, float) * gain
     pixels += np.random.default_rng(0).normal(0, 2, (*pixels.shape[:2], 1))
     return Image.fromarray(pixels.clip(0, 255).round().astype(np.uint8))
 
 
 def rotate_image(image: Image.Image, _: Detection, degrees: float) -> Image.Image:
-    return image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="grey")
+    return image.rotate(degrees, Image.Resampling.BICUBIC, expand=True, fillcolor="gray")
 
 
 def crop_side(image: Image.Image, face: Detection, margin_ratio: float) -> Image.Image:

@@ -96,7 +96,7 @@ def time_stages(
 def time_image_stages(service: Service, frame: Frame, samples: Samples) -> None:
     extractor = service.model.extractor
     with record_time(samples["decoding"]):
-        ImageSource(frame.data, colour=extractor.reader.colour)
+        ImageSource(frame.data, color=extractor.reader.color)
     with record_time(samples["reading"]):
         face = extractor.reader.read_face(frame.data)
     with record_time(samples["features"]):

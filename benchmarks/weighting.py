@@ -168,7 +168,7 @@ def format_row(title: str, share: float, error_rates: ErrorRates) -> list[str]:
 
 def format_results(results: Iterable[tuple[str, float, ErrorRates]]) -> str:
     titles = [f"{name.upper()}, `{scale}`" for scale, name in VARIANTS]
-    header = ["Data", "Genuine neighbours", "PCA", *titles, "LPP, `constraint`, untuned"]
+    header = ["Data", "Genuine neighbors", "PCA", *titles, "LPP, `constraint`, untuned"]
     return format_table(header, [format_row(*result) for result in results])
 
 

@@ -18,8 +18,8 @@ def dequantize_network(onnx_bytes: bytes) -> bytes:
             axis = attributes["axis"]
             values, scales, zero_points = inputs
             blocks = np.arange(values.shape[axis]) // attributes["block_size"]
-            centred = values.astype(np.float32) - zero_points.take(blocks, axis)
-            tensors[node.output[0]] = centred * scales.take(blocks, axis)
+            centered = values.astype(np.float32) - zero_points.take(blocks, axis)
+            tensors[node.output[0]] = centered * scales.take(blocks, axis)
         elif node.op_type == "Reshape" and inputs[0] is not None:
             tensors[node.output[0]] = inputs[0].reshape(inputs[1])
         else:

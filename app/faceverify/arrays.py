@@ -9,7 +9,7 @@ type FloatArray = NDArray[np.floating]
 type IndexArray = NDArray[np.integer]
 type BoolArray = NDArray[np.bool_]
 type Pixels = NDArray[np.uint8]
-"""An upright image: (height, width) grey or (height, width, 3) RGB."""
+"""An upright image: (height, width) gray or (height, width, 3) RGB."""
 
 
 def convert_real_array(parameter_name: str, values: ArrayLike) -> FloatArray:

@@ -11,13 +11,13 @@ BACKGROUND_LEVEL = 60
 
 
 def compose_frame(*faces, scale=3, offset=0, brightness=1):
-    """Return a grey frame with the encoded `faces` side by side, `offset` pixels off centre."""
+    """Return a gray frame with the encoded `faces` side by side, `offset` pixels off center."""
     frame = Image.new("L", FRAME_SIZE, BACKGROUND_LEVEL)
     for index, encoded_face in enumerate(faces):
         face = Image.open(io.BytesIO(encoded_face))
         face = face.resize((round(face.width * scale), round(face.height * scale)))
-        centre = frame.width * (2 * index + 1) // (2 * len(faces)) + offset
-        frame.paste(face, (centre - face.width // 2, (frame.height - face.height) // 2))
+        center = frame.width * (2 * index + 1) // (2 * len(faces)) + offset
+        frame.paste(face, (center - face.width // 2, (frame.height - face.height) // 2))
     return ImageEnhance.Brightness(frame).enhance(brightness)
 
 

@@ -11,7 +11,7 @@ HIDE_TAB = """() => {
 
 @pytest.fixture
 def live_console(console, server, camera, alice):
-    """The enroll view, whose camera shows a face left of the centre."""
+    """The enroll view, whose camera shows a face left of the center."""
     camera.show_faces(alice[0], offset=-120)
     console.page.clock.install()
     console.sign_in(server)

@@ -24,5 +24,5 @@ def portraits(orl_faces):
 
 @pytest.fixture(scope="session")
 def scene(portraits):
-    """A 640×480 image with the first person left of its centre."""
+    """A 640×480 image with the first person left of its center."""
     return create_scene((640, 480), (portraits[0], 220, 200, 200))

@@ -22,7 +22,7 @@ STORED_TRANSPOSES = {
 
 
 def create_scene(size, *placements):
-    """Return an RGB image with each (portrait, centre_x, centre_y, portrait_width) in it."""
+    """Return an RGB image with each (portrait, center_x, center_y, portrait_width) in it."""
     scene = Image.new("RGB", size, (70, 60, 50))
     for portrait, x, y, width in placements:
         resized = portrait.resize((width, width * portrait.height // portrait.width))
@@ -31,7 +31,7 @@ def create_scene(size, *placements):
 
 
 def open_portrait(data):
-    """Return a grey ORL image in skin tones, so that a wrong channel order shows."""
+    """Return a gray ORL image in skin tones, so that a wrong channel order shows."""
     return ImageOps.colorize(Image.open(io.BytesIO(data)), "black", "white", (160, 118, 96))
 
 
@@ -84,7 +84,7 @@ FORMS = {
     "jpeg-cmyk": lambda image: encode_image(image.convert("CMYK")),
     "jpeg-cmyk-progressive": lambda image: encode_image(image.convert("CMYK"), progressive=True),
     "jpeg-rgb": lambda image: encode_image(image, keep_rgb=True),
-    "jpeg-grey": lambda image: encode_image(image.convert("L")),
+    "jpeg-gray": lambda image: encode_image(image.convert("L")),
     "jpeg-quality-20": lambda image: encode_image(image, quality=20),
     "jpeg-motion": lambda image: encode_image(image) + create_video(),
     "jpeg-progressive-motion": lambda image: encode_image(image, progressive=True) + create_video(),
@@ -92,7 +92,7 @@ FORMS = {
     "mpo": lambda image: encode_with_second_frame(image, "MPO"),
     "png": lambda image: encode_image(image, "PNG"),
     "png-alpha": lambda image: encode_image(add_alpha(image, "RGBA"), "PNG"),
-    "png-grey-alpha": lambda image: encode_image(add_alpha(image, "LA"), "PNG"),
+    "png-gray-alpha": lambda image: encode_image(add_alpha(image, "LA"), "PNG"),
     "png-palette": lambda image: encode_image(image.quantize(), "PNG"),
     "png-palette-alpha": lambda image: encode_image(add_alpha(image, "RGBA").quantize(), "PNG"),
     "png-16-bit": lambda image: encode_image(scale_samples(image, 65535, np.uint16), "PNG"),
@@ -119,7 +119,7 @@ FORMS = {
     "bmp-palette": lambda image: encode_image(image.quantize(), "BMP"),
     "bmp-32-bit": lambda image: encode_image(add_alpha(image, "RGBA"), "BMP"),
     "gif": lambda image: encode_image(image, "GIF"),
-    "gif-grey": lambda image: encode_image(image.convert("L"), "GIF"),
+    "gif-gray": lambda image: encode_image(image.convert("L"), "GIF"),
     "gif-animated": lambda image: encode_with_second_frame(image, "GIF"),
     "pgm": lambda image: encode_image(image.convert("L"), "PPM"),
     "pgm-16-bit": lambda image: encode_image(scale_samples(image, 65535, np.uint16), "PPM"),

@@ -13,7 +13,7 @@ from sklearn.datasets import load_sample_images
 from faceverify.imaging.compact_detector import MAX_PROPOSAL_COUNT, CompactDetector
 from faceverify.imaging.reader import FaceReader
 
-ORL_FACE_CENTRE = (46, 68)
+ORL_FACE_CENTER = (46, 68)
 ORL_FACE_WIDTH = 76
 
 
@@ -30,11 +30,11 @@ def portraits(orl_faces):
     return [np.asarray(Image.open(io.BytesIO(images[0]))) for images in orl_faces.values()]
 
 
-def render_frame(portrait, face_width, roll_degrees=0, centre=(320, 240)):
+def render_frame(portrait, face_width, roll_degrees=0, center=(320, 240)):
     """Return a 640×480 frame that shows `portrait`, and the transform into that frame."""
     scale = face_width / ORL_FACE_WIDTH
-    transform = cv2.getRotationMatrix2D(ORL_FACE_CENTRE, roll_degrees, scale)
-    transform[:, 2] += np.subtract(centre, ORL_FACE_CENTRE)
+    transform = cv2.getRotationMatrix2D(ORL_FACE_CENTER, roll_degrees, scale)
+    transform[:, 2] += np.subtract(center, ORL_FACE_CENTER)
     return cv2.warpAffine(portrait, transform, (640, 480), borderValue=60), transform
 
 
@@ -79,8 +79,8 @@ def test_detects_faces_in_dim_side_light(detector, portraits):
 
 
 def test_returns_largest_face_first(detector, portraits):
-    small, _ = render_frame(portraits[0], 50, centre=(100, 100))
-    large, _ = render_frame(portraits[1], 160, centre=(450, 260))
+    small, _ = render_frame(portraits[0], 50, center=(100, 100))
+    large, _ = render_frame(portraits[1], 160, center=(450, 260))
     faces = detector.detect_faces(np.hstack([small[:, :250], large[:, 250:]]))
     assert [face.box.x + face.box.width / 2 for face in faces] == pytest.approx([450, 100], abs=20)
 

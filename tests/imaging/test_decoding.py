@@ -8,18 +8,18 @@ from tests.imaging.scenes import FORMS, encode_image, encode_oriented
 
 def measure_difference(data, expected, mode):
     """Return the mean absolute difference between the decoded `data` and the image `expected`."""
-    pixels = ImageSource(data, colour=mode == "RGB").render_view(1).pixels
+    pixels = ImageSource(data, color=mode == "RGB").render_view(1).pixels
     return np.abs(pixels.astype(int) - np.asarray(expected.convert(mode))).mean()
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_form_decodes_to_the_original_grey_levels(scene, form):
+def test_form_decodes_to_the_original_gray_levels(scene, form):
     image = scene.crop((120, 100, 321, 251))
     assert measure_difference(FORMS[form](image), image, "L") < 3.5
 
 
 @pytest.mark.parametrize("form", ["jpeg", "jpeg-cmyk", "png-palette", "heic", "bmp", "tiff-lab"])
-def test_form_keeps_its_colours(scene, form):
+def test_form_keeps_its_colors(scene, form):
     assert measure_difference(FORMS[form](scene), scene, "RGB") < 2.5
 
 
@@ -46,7 +46,7 @@ def test_view_maps_to_full_size_upright_coordinates(orientation, scale, quarter_
     image = Image.new("L", (2003, 1501))
     image.paste(255, (1300, 400, 1361, 461))
     expected = np.array([1330, 430])
-    source = ImageSource(encode_oriented(image, "JPEG", orientation), colour=False)
+    source = ImageSource(encode_oriented(image, "JPEG", orientation), color=False)
     view = source.render_view(scale, expected + np.array([40, -25]), 300).rotate(quarter_turns)
     rows, columns = np.indices(view.pixels.shape)
     centroid = np.array([np.average(axis, weights=view.pixels) for axis in (columns, rows)])

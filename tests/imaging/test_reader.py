@@ -33,7 +33,7 @@ def create_noise(size):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_form_gets_the_decision_of_its_original(assert_same_face, scene, form):
-    # SFace sees colour, so a grey copy is less similar.
+    # SFace sees color, so a gray copy is less similar.
     assert_same_face(FORMS[form](scene.crop((100, 60, 340, 340))), 0.75)
 
 
@@ -109,7 +109,7 @@ def test_small_faces_beside_a_large_one_are_described(reader, portraits):
 def test_central_face_is_used_in_a_dataset(reader, portraits):
     scene = create_scene((640, 480), (portraits[0], 320, 240, 150), (portraits[1], 530, 240, 200))
     face = reader.read_face(encode_image(scene), central=True)
-    assert face.detection.centre[0] == pytest.approx(320, abs=20)
+    assert face.detection.center[0] == pytest.approx(320, abs=20)
 
 
 def test_narrow_face_is_too_small(reader, portraits):
@@ -161,7 +161,7 @@ def test_stored_crop_gives_the_same_template(model, reader, scene, degrees):
 
 
 def test_bystander_in_a_stored_crop_is_never_used(reader, portraits):
-    with pytest.raises(NoFaceError, match="centre"):
+    with pytest.raises(NoFaceError, match="center"):
         reader.read_crop(encode_image(create_scene((256, 256), (portraits[1], 50, 60, 92))))
 
 

@@ -12,7 +12,7 @@ from tests.imaging.scenes import encode_image
 
 
 class MarkerDetector:
-    """Detects each square of a listed grey level whose upper half is brighter by 5."""
+    """Detects each square of a listed gray level whose upper half is brighter by 5."""
 
     def __init__(self, confidences):
         self.confidences = confidences
@@ -63,5 +63,5 @@ def test_plain_upright_face_takes_one_detector_call():
 )
 def test_other_detection_does_not_hide_the_real_face(real, other):
     face, _ = read_markers(real, other)
-    assert face.centre == pytest.approx(real[:2], abs=5)
+    assert face.center == pytest.approx(real[:2], abs=5)
     assert face.quarter_turns == -real[3] // 90 % 4

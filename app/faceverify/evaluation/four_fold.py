@@ -1,4 +1,4 @@
-"""The four-fold protocol: nearest neighbour by Euclidean distance, and the average error rate."""
+"""The four-fold protocol: nearest neighbor by Euclidean distance, and the average error rate."""
 
 from collections import defaultdict
 from collections.abc import Sequence

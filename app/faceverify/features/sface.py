@@ -52,7 +52,7 @@ class SFaceExtractor(FeatureExtractor):
         super().__init__(assets, aligned=aligned)
         self.reader = FaceReader(
             None if aligned else YuNetDetector(load_weights(YUNET_FILES, model_directory)),
-            colour=True,
+            color=True,
             profile=YUNET_PROFILE,
             landmark_detector=create_detector(assets, aligned=aligned),
         )

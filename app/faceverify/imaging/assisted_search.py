@@ -19,15 +19,15 @@ from faceverify.imaging.source import ImageSource
 
 @dataclass(frozen=True)
 class _RgbAdapter:
-    grey_detector: FaceDetector
+    gray_detector: FaceDetector
 
     def detect_faces(self, pixels: Pixels) -> list[Face]:
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        return self.grey_detector.detect_faces(cast("Pixels", grey))
+        gray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        return self.gray_detector.detect_faces(cast("Pixels", gray))
 
 
 class AssistedSearch(FaceSearch):
-    """Searches an RGB `source` with `detector`, and refines with the grey `landmark_detector`."""
+    """Searches an RGB `source` with `detector`, and refines with the gray `landmark_detector`."""
 
     def __init__(
         self,
@@ -58,9 +58,9 @@ class AssistedSearch(FaceSearch):
         if refined is None:
             return self._detect_rotated(face) or super().refine_face(face)
         # The tilt is the built-in detector's. Averaging the rest halves either one's errors.
-        centre = face.landmarks.mean(axis=0)
+        center = face.landmarks.mean(axis=0)
         rotation = cv2.getRotationMatrix2D((0, 0), refined.roll - face.roll, 1)[:, :2]
-        tilted_landmarks = (face.landmarks - centre) @ rotation + centre
+        tilted_landmarks = (face.landmarks - center) @ rotation + center
         landmarks = (tilted_landmarks + refined.landmarks) / 2
         return dataclasses.replace(face, landmarks=landmarks, attributes=refined.attributes)
 

@@ -1,6 +1,6 @@
 """The built-in face detector: one network proposes faces, and another verifies and refines them.
 
-Points are complex numbers, x + iy, with integers at pixel centres. The constants that describe the
+Points are complex numbers, x + iy, with integers at pixel centers. The constants that describe the
 networks must equal those in models/recipe/detector/.
 """
 
@@ -41,15 +41,15 @@ _CROP_FACE_WIDTH = 46
 
 @dataclass(frozen=True)
 class _Pose:
-    """The centre of a face's box, and an `axis` with the face's width and roll."""
+    """The center of a face's box, and an `axis` with the face's width and roll."""
 
-    centre: complex
+    center: complex
     axis: complex
 
     def overlaps(self, other: _Pose) -> bool:
         """Return whether the landmark network would reach the same result from both poses."""
         smaller, larger = sorted((abs(self.axis), abs(other.axis)))
-        return abs(self.centre - other.centre) < 0.25 * smaller and larger < 1.4 * smaller
+        return abs(self.center - other.center) < 0.25 * smaller and larger < 1.4 * smaller
 
 
 class CompactDetector:
@@ -63,14 +63,14 @@ class CompactDetector:
         self._landmark_network = Network(landmark_onnx)
         # A logarithm turns a change of exposure into an offset, which convolutions cancel.
         self._log_intensities = np.log(np.arange(256, dtype=np.float32) + 8) - 4.5
-        # In face widths, from the centre of the box.
+        # In face widths, from the center of the box.
         self._mean_landmarks = (np.array(STANDARD_LANDMARKS) * 112 - (56, 78)) / 80
 
     def detect_faces(self, pixels: Pixels) -> list[Face]:
-        """Return the faces in grey (height, width) `pixels`, largest first."""
+        """Return the faces in gray (height, width) `pixels`, largest first."""
         faces: list[Face] = []
         for logit, pose in self._select_proposals(pixels):
-            if any(_covers_face(face.box, pose.centre, abs(pose.axis)) for face in faces):
+            if any(_covers_face(face.box, pose.center, abs(pose.axis)) for face in faces):
                 continue
             # Most proposals of a background are weak, and each costs a pass.
             if faces and logit < _MIN_BYSTANDER_LOGIT and 1.5 * abs(pose.axis) < faces[0].box.width:
@@ -85,8 +85,8 @@ class CompactDetector:
                 faces.append(face)
         distinct_faces: list[Face] = []
         for face in sorted(faces, key=lambda face: -face.box.width):
-            centre = complex(*face.landmarks.mean(axis=0))
-            if not any(_covers_face(other.box, centre, face.box.width) for other in distinct_faces):
+            center = complex(*face.landmarks.mean(axis=0))
+            if not any(_covers_face(other.box, center, face.box.width) for other in distinct_faces):
                 distinct_faces.append(face)
         return distinct_faces
 
@@ -117,9 +117,9 @@ class CompactDetector:
             strongest = np.argsort(-cells[0, rows, columns])[: 16 * MAX_PROPOSAL_COUNT]
             for row, column in zip(rows[strongest], columns[strongest], strict=True):
                 logit, x, y, log_width, roll = cells[:, row, column].tolist()
-                centre = complex(column + x + 0.5, row + y + 0.5) * _STRIDE - complex(left, top)
+                center = complex(column + x + 0.5, row + y + 0.5) * _STRIDE - complex(left, top)
                 axis = _ANCHOR_WIDTH * cmath.exp(complex(log_width, roll))
-                yield logit, _Pose(centre * scale - (0.5 + 0.5j), axis * scale)
+                yield logit, _Pose(center * scale - (0.5 + 0.5j), axis * scale)
 
     def _verify_proposal(self, pixels: Pixels, proposal_logit: float, pose: _Pose) -> Face | None:
         """Return the upright face at `pose`, or None if there is none."""
@@ -133,7 +133,7 @@ class CompactDetector:
         if confidence < MIN_CONFIDENCE or abs(cmath.phase(pose.axis)) > MAX_ROLL:
             return None
         width = abs(pose.axis)
-        box = Box(pose.centre.real - width / 2, pose.centre.imag - width / 2, width, width)
+        box = Box(pose.center.real - width / 2, pose.center.imag - width / 2, width, width)
         return Face(box, landmarks, confidence, attributes)
 
     def _fit_pose(self, landmarks: FloatArray) -> _Pose:
@@ -145,7 +145,7 @@ class CompactDetector:
     ) -> tuple[float, FloatArray, FaceAttributes | None]:
         """Return the logit that `pose` holds a face, its (5, 2) landmarks and its attributes."""
         factor = _CROP_FACE_WIDTH / pose.axis
-        offset = (_CROP_SIZE - 1) / 2 * (1 + 1j) - factor * pose.centre
+        offset = (_CROP_SIZE - 1) / 2 * (1 + 1j) - factor * pose.center
         transform = np.array(
             [[factor.real, -factor.imag, offset.real], [factor.imag, factor.real, offset.imag]]
         )
@@ -153,7 +153,7 @@ class CompactDetector:
         mean, deviation = (statistic.item() for statistic in cv2.meanStdDev(crop))
         blob = (crop.astype(np.float32) - mean) / (deviation + 2)
         outputs = self._landmark_network.run_inference(blob[None, None])[0].astype(np.float64)
-        points = outputs[1:11].view(np.complex128) * pose.axis + pose.centre
+        points = outputs[1:11].view(np.complex128) * pose.axis + pose.center
         attributes = None
         if extra_outputs := outputs[11:].tolist():
             log_error, *occlusion_logits = extra_outputs
@@ -189,7 +189,7 @@ def _compute_padding(side: int) -> tuple[int, int]:
     return padding // 2, padding - padding // 2
 
 
-def _covers_face(box: Box, centre: complex, width: float) -> bool:
-    """Return whether a face at `centre` is the one in `box`, or a part of it."""
-    is_inside = 0 <= centre.real - box.x <= box.width and 0 <= centre.imag - box.y <= box.height
+def _covers_face(box: Box, center: complex, width: float) -> bool:
+    """Return whether a face at `center` is the one in `box`, or a part of it."""
+    is_inside = 0 <= center.real - box.x <= box.width and 0 <= center.imag - box.y <= box.height
     return is_inside and width < 2 * box.width

@@ -1,4 +1,4 @@
-"""Decoding of an opened image to 8-bit grey or RGB."""
+"""Decoding of an opened image to 8-bit gray or RGB."""
 
 from contextlib import suppress
 
@@ -25,8 +25,8 @@ def decode_image(image: Image.Image) -> Image.Image:
         image.load()
         if image.mode in {"L", "RGB"} and not image.has_transparency_data:
             return image
-        is_grey = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
-        mode = "L" if is_grey else "RGB"
+        is_gray = Image.getmodebase(image.mode) == "L" and image.mode != "PA"
+        mode = "L" if is_gray else "RGB"
         factor = 1 if image.width * image.height <= MAX_CONVERTED_PIXELS else 2
         decoded = Image.new(mode, (-(-image.width // factor), -(-image.height // factor)))
         # Strips keep the intermediate copies small.

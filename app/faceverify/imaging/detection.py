@@ -50,7 +50,7 @@ class Detection:
     anticlockwise turns of the image, and was found in a view of `scale`.
     """
 
-    centre: FloatArray
+    center: FloatArray
     width: float
     height: float
     landmarks: FloatArray
@@ -88,7 +88,7 @@ class Detection:
         width, height = self.width, self.height
         if self.quarter_turns % 2:
             width, height = height, width
-        x, y = self.centre.tolist()
+        x, y = self.center.tolist()
         return Box(x - width / 2, y - height / 2, width, height)
 
     @property
@@ -100,12 +100,12 @@ class Detection:
         return math.degrees(cmath.phase((across - 1j * down) * (-1j) ** self.quarter_turns))
 
     def measure_distance(self, point: FloatArray) -> float:
-        """Return the distance from the face's centre to the (2,) `point`."""
-        return float(np.hypot(*(self.centre - point)))
+        """Return the distance from the face's center to the (2,) `point`."""
+        return float(np.hypot(*(self.center - point)))
 
     def overlaps(self, other: Detection) -> bool:
         """Return whether the two detections are of one face."""
         smaller, larger = sorted((self.width, other.width))
         # A face seen in the wrong orientation is also misplaced, often onto its forehead.
         radius = (0.45 if self.quarter_turns == other.quarter_turns else 0.9) * larger
-        return larger < 2 * smaller and self.measure_distance(other.centre) < radius
+        return larger < 2 * smaller and self.measure_distance(other.center) < radius

@@ -107,7 +107,7 @@ class HeadPose:
 
 
 def measure_head_pose(pixels: Pixels, landmarks: FloatArray) -> HeadPose:
-    """Measure the upright face with (5, 2) `landmarks` in grey `pixels`."""
+    """Measure the upright face with (5, 2) `landmarks` in gray `pixels`."""
     left_eye, right_eye, nose, left_mouth, right_mouth = landmarks
     eyes, mouth = (left_eye + right_eye) / 2, (left_mouth + right_mouth) / 2
     axes = np.column_stack((right_eye - left_eye, mouth - eyes))

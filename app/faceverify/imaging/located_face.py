@@ -42,7 +42,7 @@ class LocatedFace:
         if self.detection is None:
             # Lossless, so that the same model gives a small crop the same template again.
             scale = min(1.0, CROP_SIZE / self.source.long_side)
-            pixels = self.source.render_view(scale, colour=True).pixels
+            pixels = self.source.render_view(scale, color=True).pixels
             is_gray = (pixels == pixels[..., :1]).all()
             Image.fromarray(pixels[..., 0] if is_gray else pixels).save(output, "PNG")
         else:
@@ -53,8 +53,8 @@ class LocatedFace:
     def _render_crop(self, detection: Detection) -> Pixels:
         side = CROP_RATIO * detection.side
         scale = CROP_SIZE / side
-        view = self.source.render_view(scale, detection.centre, side, min_scale=scale, colour=True)
+        view = self.source.render_view(scale, detection.center, side, min_scale=scale, color=True)
         view = view.rotate(detection.quarter_turns)
         zoom = scale / view.scale
-        offset = (CROP_SIZE - 1) / 2 - zoom * view.map_from_image(detection.centre)
+        offset = (CROP_SIZE - 1) / 2 - zoom * view.map_from_image(detection.center)
         return warp_image(view.pixels, np.column_stack((zoom * np.eye(2), offset)), CROP_SIZE)

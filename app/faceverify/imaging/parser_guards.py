@@ -117,7 +117,7 @@ def check_tiff_tags(data: bytes) -> None:
         stream.seek(offset)
         directory.load(stream)
         for tag, tag_type in list(directory.tagtype.items()):
-            # Colour profiles, XMP and layers may be large, but they stay plain bytes.
+            # Color profiles, XMP and layers may be large, but they stay plain bytes.
             if tag < FIRST_METADATA_TAG or tag_type not in BYTE_TAG_TYPES:
                 value = directory.get(tag)
                 if tag in TiffTags.TAGS_V2_GROUPS and isinstance(value, int):

@@ -22,7 +22,7 @@ MIN_ALIGNED_SIDE = 16
 # `describe_faces` searches down to this width, or to this share of the image's longer side.
 MIN_DESCRIBED_WIDTH = 32
 MIN_DESCRIBED_WIDTH_RATIO = 0.03
-# The face nearest the centre is chosen among those with this share of the largest one's width.
+# The face nearest the center is chosen among those with this share of the largest one's width.
 MIN_CENTRAL_WIDTH_RATIO = 0.4
 # Bounds the embeddings that one image costs. An ID card has one or two ghost portraits.
 MAX_DUPLICATE_PORTRAIT_COUNT = 3
@@ -41,13 +41,13 @@ class FaceDescription:
 
 @dataclass(frozen=True)
 class FaceReader:
-    """Reads faces in gray, or in RGB if `colour`. With no `detector`, an image is an aligned crop.
+    """Reads faces in gray, or in RGB if `color`. With no `detector`, an image is an aligned crop.
 
     Safe to call from several threads. Every method raises only subclasses of `ImageError`.
     """
 
     detector: FaceDetector | None
-    colour: bool = False
+    color: bool = False
     min_face_width: float = MIN_FACE_WIDTH
     profile: DetectorProfile = field(default_factory=DetectorProfile)
     landmark_detector: FaceDetector | None = None
@@ -63,7 +63,7 @@ class FaceReader:
 
         A secondary face does not count if `is_same_person` holds for it and the largest.
         """
-        source = ImageSource(data, colour=self.colour)
+        source = ImageSource(data, color=self.color)
         if self.detector is None:
             return _read_aligned_face(source)
         search = self._create_search(source, self.detector)
@@ -96,16 +96,16 @@ class FaceReader:
         return located_face
 
     def read_crop(self, data: bytes) -> LocatedFace:
-        """Return the face at the centre of a stored crop, and never a bystander beside it."""
+        """Return the face at the center of a stored crop, and never a bystander beside it."""
         face = self.read_face(data, central=True)
         detection = face.detection
-        if detection and detection.measure_distance(face.source.centre) > detection.width / 2:
-            raise NoFaceError("No face was detected at the centre of the stored crop.")
+        if detection and detection.measure_distance(face.source.center) > detection.width / 2:
+            raise NoFaceError("No face was detected at the center of the stored crop.")
         return face
 
     def describe_faces(self, data: bytes) -> list[FaceDescription]:
         """Return the faces in `data`, largest first. An aligned crop is one face, or none."""
-        source = ImageSource(data, colour=self.colour)
+        source = ImageSource(data, color=self.color)
         if self.detector is None:
             return _describe_aligned_face(source)
         search = self._create_search(source, self.detector)
@@ -125,14 +125,14 @@ class FaceReader:
     def _locate_face(self, source: ImageSource, face: Detection) -> LocatedFace:
         min_scale = self.profile.min_crop_width / face.width
         view = source.render_view(
-            2 * min_scale, face.centre, CROP_RATIO * face.side, min_scale=min_scale
+            2 * min_scale, face.center, CROP_RATIO * face.side, min_scale=min_scale
         ).rotate(face.quarter_turns)
         return LocatedFace(view.pixels, view.map_from_image(face.landmarks), source, face)
 
 
 def _select_central_face(faces: list[Detection], source: ImageSource) -> Detection:
     large_faces = (face for face in faces if face.width >= MIN_CENTRAL_WIDTH_RATIO * faces[0].width)
-    return min(large_faces, key=lambda face: face.measure_distance(source.centre))
+    return min(large_faces, key=lambda face: face.measure_distance(source.center))
 
 
 def _read_aligned_face(source: ImageSource) -> LocatedFace:

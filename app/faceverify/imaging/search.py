@@ -62,7 +62,7 @@ class FaceSearch:
     def detect_locally(self, face: Detection) -> Detection | None:
         """Return `face` as it is detected in a view of its own surroundings, if it is."""
         scale = self._profile.local_width / face.width
-        view = self._source.render_view(scale, face.centre, LOCAL_VIEW_RATIO * face.side)
+        view = self._source.render_view(scale, face.center, LOCAL_VIEW_RATIO * face.side)
         matches = filter(face.overlaps, self._detect_in_view(view.rotate(face.quarter_turns)))
         return max(matches, key=lambda match: match.confidence, default=None)
 
@@ -121,7 +121,7 @@ class FaceSearch:
         selected: list[Detection] = []
         for face in sorted(faces, key=lambda face: -face.area):
             is_nested = any(
-                other.measure_distance(face.centre) < other.width / 3 for other in selected
+                other.measure_distance(face.center) < other.width / 3 for other in selected
             )
             if face.quarter_turns == quarter_turns and not is_nested:
                 selected.append(face)

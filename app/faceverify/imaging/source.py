@@ -32,14 +32,14 @@ EXIF_AXES = {
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Pixels of a region, whose own centre is at `centre` in the image.
+    """Pixels of a region, whose own center is at `center` in the image.
 
     Image coordinates are those of the full-size, EXIF-upright image. `axes` is the (2, 2) matrix
-    from a displacement in the view to one in the image. Integers are pixel centres in both.
+    from a displacement in the view to one in the image. Integers are pixel centers in both.
     """
 
     pixels: Pixels
-    centre: FloatArray
+    center: FloatArray
     axes: FloatArray
     quarter_turns: int
 
@@ -50,14 +50,14 @@ class View:
 
     def map_to_image(self, points: FloatArray) -> FloatArray:
         """Return (..., 2) view `points` in image coordinates."""
-        offsets = points - _compute_centre(self.pixels)
-        return cast("FloatArray", offsets @ self.axes.T + self.centre)
+        offsets = points - _compute_center(self.pixels)
+        return cast("FloatArray", offsets @ self.axes.T + self.center)
 
     def map_from_image(self, points: FloatArray) -> FloatArray:
         """Return (..., 2) image `points` in view coordinates."""
         # The columns of `axes` are orthogonal, so this is its inverse, transposed.
         inverse = self.axes / np.vecdot(self.axes, self.axes, axis=0)
-        return cast("FloatArray", (points - self.centre) @ inverse + _compute_centre(self.pixels))
+        return cast("FloatArray", (points - self.center) @ inverse + _compute_center(self.pixels))
 
     def rotate(self, quarter_turns: int) -> View:
         """Return this view turned anticlockwise."""
@@ -65,7 +65,7 @@ class View:
             return self
         return View(
             np.ascontiguousarray(np.rot90(self.pixels, quarter_turns)),
-            self.centre,
+            self.center,
             self.axes @ np.linalg.matrix_power(EXIF_AXES[6], quarter_turns),
             (self.quarter_turns + quarter_turns) % 4,
         )
@@ -75,47 +75,47 @@ class View:
         pixels = cv2.copyMakeBorder(
             self.pixels, margin, margin, margin, margin, cv2.BORDER_REPLICATE
         )
-        return View(cast("Pixels", pixels), self.centre, self.axes, self.quarter_turns)
+        return View(cast("Pixels", pixels), self.center, self.axes, self.quarter_turns)
 
 
 class ImageSource:
-    """Decodes `data` once, and a JPEG again only if a view needs more resolution or colour.
+    """Decodes `data` once, and a JPEG again only if a view needs more resolution or color.
 
     A Pillow image as `data` must be decoded already, as `convert_image_input` returns it.
     """
 
-    def __init__(self, data: bytes | Image.Image, *, colour: bool) -> None:
+    def __init__(self, data: bytes | Image.Image, *, color: bool) -> None:
         self._data = b"" if isinstance(data, Image.Image) else data
-        self._colour = colour
+        self._color = color
         image = data if isinstance(data, Image.Image) else open_image(data)
         self._is_jpeg = isinstance(image, JpegImagePlugin.JpegImageFile)
         self._stored_size = image.size
         self.pixel_count = image.width * image.height
-        self._decode(image, math.sqrt(self.pixel_count / MIN_FIRST_DECODE_PIXELS), colour)
+        self._decode(image, math.sqrt(self.pixel_count / MIN_FIRST_DECODE_PIXELS), color)
         self._exif_axes = np.array(EXIF_AXES[read_exif_orientation(image)], float)
         if not self._is_jpeg:
             self._stored_size = image.size
         self.size: FloatArray = np.abs(self._exif_axes @ self._stored_size)
         self.short_side, self.long_side = sorted(self._stored_size)
-        self.centre: FloatArray = (self.size - 1) / 2
+        self.center: FloatArray = (self.size - 1) / 2
 
     def render_view(
         self,
         scale: float,
-        centre: FloatArray | None = None,
+        center: FloatArray | None = None,
         side: float = math.inf,
         *,
         min_scale: float | None = None,
-        colour: bool = False,
+        color: bool = False,
     ) -> View:
-        """Return the part of the image that lies in the square of `side` around `centre`.
+        """Return the part of the image that lies in the square of `side` around `center`.
 
         The view is at `scale`. If `min_scale` is given, any scale from there to twice `scale` will
         do, and the pixels are not interpolated.
         """
-        colour = colour or self._colour
-        self._ensure_decoded(1 / (min_scale or scale), colour)
-        offset = (0, 0) if centre is None else (centre - self.centre) @ self._exif_axes
+        color = color or self._color
+        self._ensure_decoded(1 / (min_scale or scale), color)
+        offset = (0, 0) if center is None else (center - self.center) @ self._exif_axes
         (left, right), (top, bottom) = (
             _clip_interval((full / 2 + shift) / self._reduction, side / self._reduction, length)
             for full, shift, length in zip(self._stored_size, offset, self._image.size, strict=True)
@@ -123,7 +123,7 @@ class ImageSource:
         factor = max(1, int(1.001 / (scale * self._reduction)))
         box = (left, top, right, bottom)
         region = self._image.reduce(factor, box) if factor > 1 else self._image.crop(box)
-        mode = "RGB" if colour else "L"
+        mode = "RGB" if color else "L"
         pixels = np.asarray(region if region.mode == mode else region.convert(mode))
         extent = np.array(region.size, float) * (factor * self._reduction)
         if min_scale is None:
@@ -135,32 +135,32 @@ class ImageSource:
         ) @ self._exif_axes.T
         pixels = _orient_pixels(pixels, self._exif_axes)
         steps = np.abs(self._exif_axes @ extent) / pixels.shape[1::-1]
-        return View(pixels, self.centre + region_offset, np.diag(steps), 0)
+        return View(pixels, self.center + region_offset, np.diag(steps), 0)
 
-    def _ensure_decoded(self, max_reduction: float, colour: bool) -> None:
+    def _ensure_decoded(self, max_reduction: float, color: bool) -> None:
         if self._is_jpeg and (
-            self._select_reduction(max_reduction) < self._reduction or colour > self._has_colour
+            self._select_reduction(max_reduction) < self._reduction or color > self._has_color
         ):
-            self._decode(open_image(self._data), max_reduction, colour)
+            self._decode(open_image(self._data), max_reduction, color)
 
     def _select_reduction(self, max_reduction: float) -> int:
         reduction = next((value for value in (8, 4, 2) if value <= max_reduction * 1.001), 1)
         return max(reduction, 1 if self.pixel_count <= MAX_JPEG_DECODE_PIXELS else 2)
 
-    def _decode(self, image: Image.Image, max_reduction: float, colour: bool) -> None:
+    def _decode(self, image: Image.Image, max_reduction: float, color: bool) -> None:
         width, height = image.size
         self._reduction = 1
-        self._has_colour = colour or image.mode != "RGB"
+        self._has_color = color or image.mode != "RGB"
         if self._is_jpeg:
             reduction = self._select_reduction(max_reduction)
             size = (max(1, width // reduction), max(1, height // reduction))
-            if draft := image.draft(None if colour else "L", size):
+            if draft := image.draft(None if color else "L", size):
                 self._reduction = round(width / draft[1][2])
         self._image = decode_image(image)
         self._reduction *= round(max(image.size) / max(self._image.size))
 
 
-def _compute_centre(pixels: Pixels) -> FloatArray:
+def _compute_center(pixels: Pixels) -> FloatArray:
     return np.array(((pixels.shape[1] - 1) / 2, (pixels.shape[0] - 1) / 2))
 
 

@@ -26,7 +26,7 @@ YUNET_PROFILE = DetectorProfile(
 
 
 class YuNetDetector:
-    """Finds faces in RGB or grey pixels. Safe to call from several threads."""
+    """Finds faces in RGB or gray pixels. Safe to call from several threads."""
 
     def __init__(self, onnx_bytes: bytes) -> None:
         self._buffer = np.frombuffer(onnx_bytes, np.uint8)

@@ -15,15 +15,15 @@ MIN_EDGE_WEIGHT = 1e-6
 def compute_directions(
     coordinates: FloatArray, labels: IndexArray, options: LppOptions
 ) -> Directions:
-    """Embed the symmetric nearest-neighbour graph with heat-kernel weights, equation 2.7."""
+    """Embed the symmetric nearest-neighbor graph with heat-kernel weights, equation 2.7."""
     neighbors = find_neighbors(coordinates, labels, options)
     typical_distance = float(np.sqrt(neighbors.squared_distances.mean())) or 1.0
     sigma = options.sigma or typical_distance
     weights = np.exp(-neighbors.squared_distances / sigma / sigma / 2)
     if weights.max() < MIN_EDGE_WEIGHT:
         raise InvalidRequestError(
-            f"sigma is {sigma}, which gives every neighbour a weight of zero. "
-            f"Use a value near the neighbours' distance of {typical_distance:.3g}."
+            f"sigma is {sigma}, which gives every neighbor a weight of zero. "
+            f"Use a value near the neighbors' distance of {typical_distance:.3g}."
         )
     directed = neighbors.create_matrix(np.maximum(weights, MIN_EDGE_WEIGHT))
     similarities = directed.maximum(directed.T)

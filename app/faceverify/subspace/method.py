@@ -52,7 +52,7 @@ class Subspace:
     """A fitted method."""
 
     feature_mean: FloatArray
-    """(feature_count,); zero unless centred."""
+    """(feature_count,); zero unless centered."""
     phi1: FloatArray
     """(regular_count, feature_count)"""
     phi2: FloatArray
@@ -80,7 +80,7 @@ class Method[O: MethodOptions]:
     options_type: type[O]
     compute_basis: Callable[[FloatArray, O, Callable[[], object]], Basis]
     compute_directions: Callable[[FloatArray, IndexArray, O], Directions]
-    """Takes centred (image_count, basis_count) coordinates, and labels from 0 without gaps."""
+    """Takes centered (image_count, basis_count) coordinates, and labels from 0 without gaps."""
     supervised: bool = False
 
     def create_options(self, values: OptionValues) -> O:

@@ -1,4 +1,4 @@
-"""Neighbourhood preserving embedding."""
+"""Neighborhood preserving embedding."""
 
 import numpy as np
 
@@ -7,12 +7,12 @@ from faceverify.subspace.graph import compute_graph_basis, embed_graph, find_nei
 from faceverify.subspace.method import Directions, Method
 from faceverify.subspace.options import GraphOptions
 
-# As a fraction of the trace. Near-identical neighbours make the local Gram matrix singular.
+# As a fraction of the trace. Near-identical neighbors make the local Gram matrix singular.
 GRAM_REGULARIZATION = 1e-3
 
 
 def compute_reconstruction_weights(offsets: FloatArray) -> FloatArray:
-    """Solve equation 2.8 for one image, given its neighbours' (neighbor_count, size) offsets."""
+    """Solve equation 2.8 for one image, given its neighbors' (neighbor_count, size) offsets."""
     gram = offsets @ offsets.T
     gram += (GRAM_REGULARIZATION * np.trace(gram) or 1.0) * np.eye(len(gram))
     weights = np.linalg.solve(gram, np.ones(len(gram)))

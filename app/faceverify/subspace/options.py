@@ -103,7 +103,7 @@ class FisherfacesOptions(DiscriminantOptions, PcaOptions):
 @dataclass(frozen=True, kw_only=True)
 class GraphOptions(PcaOptions):
     neighbor_count: int | None = declare_option(
-        None, "Neighbours of an image in LPP and NPE.", maximum=MAX_NEIGHBOR_COUNT
+        None, "Neighbors of an image in LPP and NPE.", maximum=MAX_NEIGHBOR_COUNT
     )
     eigenvector_scale: EigenvectorScale | None = declare_option(
         None, "Scale of LPP's and NPE's eigenvectors: unit length, or v'XDX'v = 1."

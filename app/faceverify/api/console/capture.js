@@ -23,7 +23,7 @@ const DEFAULT_TEXTS = {
   low_brightness: "Too dark: face a light",
   high_brightness: "Too bright: move out of direct light",
   small_face: "Come closer",
-  cropped_face: "Move to the centre",
+  cropped_face: "Move to the center",
   low_sharpness: "Hold still",
   succeeded: "Done",
   failed: "The check did not succeed",

@@ -8,7 +8,7 @@ const INSTRUCTIONS = {
   high_brightness: "Too bright: move out of direct light",
   small_face: "Come closer",
   occluded_face: "Uncover your face",
-  cropped_face: "Move to the centre",
+  cropped_face: "Move to the center",
   extreme_pose: "Look straight at the camera",
   low_sharpness: "Hold still",
 };
