@@ -13,7 +13,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Train the compact network.")
     parser.add_argument("pack_directory", type=Path, help="written by recipe.embedding.crops")
     parser.add_argument("checkpoint_path", type=Path)
-    add_schedule_arguments(parser, step_count=66_000, batch_size=256, replay_count=0)
+    add_schedule_arguments(parser, step_count=48_000, batch_size=256, replay_count=0)
     arguments = parser.parse_args()
     select_device()
     task = EmbeddingTask(*load_face_sets(arguments.pack_directory))
