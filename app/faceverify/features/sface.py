@@ -1,4 +1,4 @@
-"""Features from OpenCV's SFace network, on faces that YuNet detects."""
+"""Features from OpenCV's SFace network."""
 
 from pathlib import Path
 

@@ -1,6 +1,7 @@
-"""A search with YuNet in which the built-in detector corrects the landmarks.
+"""A search in which YuNet assists the built-in detector, unless that finds one clear face.
 
-YuNet's landmarks show only a quarter to a half of a face's tilt, and it misses some tilted faces.
+YuNet finds more profiles and small faces. Its landmarks show only a quarter to a half of a face's
+tilt, so the built-in detector corrects them.
 """
 
 import dataclasses
@@ -42,11 +43,13 @@ class AssistedSearch(FaceSearch):
         )
 
     def find_faces(self, min_width: float = math.inf) -> list[Detection]:
-        faces = super().find_faces(min_width)
-        if faces and self.is_certain(faces[0]):
-            return faces
         other_faces = self._landmark_search.find_faces(min_width)
-        if not other_faces or not self._landmark_search.is_certain(other_faces[0]):
+        is_certain = bool(other_faces) and self._landmark_search.is_certain(other_faces[0])
+        # A landmark network without attributes is that of format 1, and too imprecise alone.
+        if is_certain and len(other_faces) == 1 and other_faces[0].attributes:
+            return other_faces
+        faces = super().find_faces(min_width)
+        if not is_certain or (faces and self.is_certain(faces[0])):
             return faces
         # In one orientation the first detector's faces stand, since it finds more profiles.
         if faces and faces[0].quarter_turns == other_faces[0].quarter_turns:
@@ -54,6 +57,8 @@ class AssistedSearch(FaceSearch):
         return other_faces
 
     def refine_face(self, face: Detection) -> Detection:
+        if face.attributes:
+            return self._landmark_search.refine_face(face)
         refined = self._landmark_search.detect_locally(face)
         if refined is None:
             return self._detect_rotated(face) or super().refine_face(face)
