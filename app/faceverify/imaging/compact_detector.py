@@ -68,6 +68,15 @@ class CompactDetector:
 
     def detect_faces(self, pixels: Pixels) -> list[Face]:
         """Return the faces in gray (height, width) `pixels`, largest first."""
+        return _remove_nested_faces(self._verify_proposals(pixels) or self._verify_center(pixels))
+
+    def refine_landmarks(
+        self, pixels: Pixels, landmarks: FloatArray
+    ) -> tuple[FloatArray, FaceAttributes | None]:
+        """Return this network's (5, 2) landmarks and attributes for a face already located."""
+        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[1:]
+
+    def _verify_proposals(self, pixels: Pixels) -> list[Face]:
         faces: list[Face] = []
         for logit, pose in self._select_proposals(pixels):
             if any(_covers_face(face.box, pose.center, abs(pose.axis)) for face in faces):
@@ -77,24 +86,16 @@ class CompactDetector:
                 continue
             if face := self._verify_proposal(pixels, logit, pose):
                 faces.append(face)
-        if not faces and pixels.size <= _MAX_UNREDUCED_AREA and min(pixels.shape) >= _CROP_SIZE:
-            # The proposal network misses many tight crops of a masked face.
-            height, width = pixels.shape
-            pose = _Pose(complex(width / 2, 0.56 * height), complex(0.48 * max(height, width)))
-            if face := self._verify_proposal(pixels, _CENTRAL_PROPOSAL_LOGIT, pose):
-                faces.append(face)
-        distinct_faces: list[Face] = []
-        for face in sorted(faces, key=lambda face: -face.box.width):
-            center = complex(*face.landmarks.mean(axis=0))
-            if not any(_covers_face(other.box, center, face.box.width) for other in distinct_faces):
-                distinct_faces.append(face)
-        return distinct_faces
+        return faces
 
-    def refine_landmarks(
-        self, pixels: Pixels, landmarks: FloatArray
-    ) -> tuple[FloatArray, FaceAttributes | None]:
-        """Return this network's (5, 2) landmarks and attributes for a face already located."""
-        return self._locate_landmarks(pixels, self._fit_pose(landmarks))[1:]
+    def _verify_center(self, pixels: Pixels) -> list[Face]:
+        """Return the face that fills a small image: proposals miss many tight crops of a mask."""
+        if pixels.size > _MAX_UNREDUCED_AREA or min(pixels.shape) < _CROP_SIZE:
+            return []
+        height, width = pixels.shape
+        pose = _Pose(complex(width / 2, 0.56 * height), complex(0.48 * max(height, width)))
+        face = self._verify_proposal(pixels, _CENTRAL_PROPOSAL_LOGIT, pose)
+        return [face] if face else []
 
     def _select_proposals(self, pixels: Pixels) -> list[tuple[float, _Pose]]:
         """Return the best proposal of each overlapping group: the largest ones, best first."""
@@ -187,6 +188,16 @@ def _reduce_image(pixels: Pixels, factor: int) -> Pixels:
 def _compute_padding(side: int) -> tuple[int, int]:
     padding = max(_MIN_PADDED_SIDE - side, -side % _STRIDE)
     return padding // 2, padding - padding // 2
+
+
+def _remove_nested_faces(faces: list[Face]) -> list[Face]:
+    """Return, largest first, the faces that are not part of a larger one."""
+    distinct_faces: list[Face] = []
+    for face in sorted(faces, key=lambda face: -face.box.width):
+        center = complex(*face.landmarks.mean(axis=0))
+        if not any(_covers_face(other.box, center, face.box.width) for other in distinct_faces):
+            distinct_faces.append(face)
+    return distinct_faces
 
 
 def _covers_face(box: Box, center: complex, width: float) -> bool:
