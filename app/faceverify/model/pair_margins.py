@@ -11,9 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from faceverify.arrays import BoolArray, FloatArray, IndexArray
-from faceverify.biometrics.acceptance import convert_to_z
-from faceverify.biometrics.order_statistics import compute_rank_thresholds
 from faceverify.features.extractor import FeatureExtractor
+from faceverify.model.cohort import Cohort
 from faceverify.model.projection import Projection
 
 TERM_NAMES = (
@@ -24,14 +23,9 @@ TERM_NAMES = (
     "quality_deficit",
     "image_deficit",
     "cohort_similarity",
+    "cohort_crowding",
+    "degraded_similarity",
 )
-# Q of the cohort similarity. A lower rank would depend on a few people, or on the client.
-COHORT_RANK = 10
-# Added to the covariance within conditions, as a fraction of its mean variance.
-COVARIANCE_SHRINKAGE = 0.5
-# The same for the clean cohort, and the quantile of its distances from which a template is novel.
-NOVELTY_SHRINKAGE = 0.1
-NOVELTY_QUANTILE = 0.75
 ASSUMED_QUALITY_DEFICIT = 0.3
 
 
@@ -49,7 +43,7 @@ class PairParameters:
     embeddings: FloatArray  # (C, feature_count / 2): the cohort, one image per person
     conditions: IndexArray  # (C,): each embedding's condition; 0 is clean
     condition_issues: tuple[str, ...]  # each condition's quality issue, or ""
-    weights: FloatArray  # one per name in TERM_NAMES
+    weights: FloatArray  # of the first names in TERM_NAMES; any others have none
     good_quality: float  # the network's quality above which there is no deficit; 0 without one
     base_threshold: float  # what margins are added to, at the default target with one reference
     max_margin: float  # an image that needs more, paired with itself, is `low_quality`
@@ -63,6 +57,8 @@ class Traits:
 
     condition_probabilities: FloatArray  # (..., condition_count)
     cohort_similarity: FloatArray  # (...,): the Q-th highest, in Fisher's z
+    cohort_crowding: FloatArray  # (...,): 0 for a typical cohort face
+    degraded_similarity: FloatArray  # (...,): the mean to the nearest degraded cohort faces
     novelty: FloatArray  # (...,): the relative excess of the distance from the clean cohort
     quality_deficit: FloatArray  # (...,): the network's quality under `good_quality`, from 0 to 1
     image_deficit: FloatArray  # (...,): `QualityMeasures.deficit`
@@ -93,10 +89,6 @@ class PairMargins:
 
     def measure_traits(self, templates: FloatArray, qualities: FloatArray | None = None) -> Traits:
         """Measure (..., d) `templates`. Without (..., 2) `qualities`, they have no deficit."""
-        directions, biases = self._classifier
-        logits = templates @ directions + biases
-        likelihoods = np.exp(logits - logits.max(axis=-1, keepdims=True))
-        similarities = np.inner(self._clean_cohort, templates)
         quality_deficits: FloatArray = np.zeros(templates.shape[:-1])
         image_deficits = quality_deficits
         if qualities is not None:
@@ -104,9 +96,10 @@ class PairMargins:
             if good_quality := self.parameters.good_quality:
                 quality_deficits = np.clip(1 - qualities[..., 0] / good_quality, 0, 1)
         return Traits(
-            likelihoods / likelihoods.sum(axis=-1, keepdims=True),
-            convert_to_z(compute_rank_thresholds(similarities, COHORT_RANK)),
-            np.maximum(self._measure_distances(templates) / self._typical_distance - 1, 0),
+            self._cohort.classify_conditions(templates),
+            *self._cohort.measure_clean_neighbors(templates),
+            self._cohort.measure_degraded_similarity(templates),
+            self._cohort.measure_novelty(templates),
             quality_deficits,
             image_deficits,
         )
@@ -124,55 +117,21 @@ class PairMargins:
             probes.quality_deficit,
             probes.image_deficit,
             (probes.cohort_similarity + references.cohort_similarity) / 2,
+            (probes.cohort_crowding + references.cohort_crowding) / 2,
+            (probes.degraded_similarity + references.degraded_similarity) / 2,
         ]
 
     def compute_margins(self, probes: Traits, references: Traits) -> FloatArray:
         """Return each pair's margin in Fisher's z, which is never negative."""
-        terms = zip(self.parameters.weights, self.compute_terms(probes, references), strict=True)
+        terms = zip(self.parameters.weights, self.compute_terms(probes, references), strict=False)
         return np.asarray(np.maximum(sum(weight * term for weight, term in terms), 0))
 
-    def _measure_distances(self, templates: FloatArray) -> FloatArray:
-        """Return squared Mahalanobis distances, which show unknown degradations too."""
-        offsets = templates - self._condition_means[0]
-        return np.asarray(np.vecdot(offsets @ self._clean_precision, offsets))
-
     @cached_property
-    def _clean_precision(self) -> FloatArray:
-        residuals = self._clean_cohort - self._condition_means[0]
-        return np.linalg.inv(_estimate_covariance(residuals, NOVELTY_SHRINKAGE))
-
-    @cached_property
-    def _typical_distance(self) -> float:
-        return float(np.quantile(self._measure_distances(self._clean_cohort), NOVELTY_QUANTILE))
-
-    @cached_property
-    def _cohort(self) -> FloatArray:
+    def _cohort(self) -> Cohort:
         embeddings = self.parameters.embeddings
-        return self.projection.create_templates(np.hstack([embeddings, -embeddings]).clip(min=0))
-
-    @cached_property
-    def _clean_cohort(self) -> FloatArray:
-        return np.asarray(self._cohort[self.parameters.conditions == 0])
-
-    @cached_property
-    def _condition_means(self) -> FloatArray:
-        conditions = self.parameters.conditions
-        return np.array([self._cohort[conditions == k].mean(axis=0) for k in np.unique(conditions)])
+        features = np.hstack([embeddings, -embeddings]).clip(min=0)
+        return Cohort(self.projection.create_templates(features), self.parameters.conditions)
 
     @cached_property
     def _is_occlusion(self) -> BoolArray:
         return np.array([issue == "occluded_face" for issue in self.parameters.condition_issues])
-
-    @cached_property
-    def _classifier(self) -> tuple[FloatArray, FloatArray]:
-        """The (d, condition_count) directions and the biases of a linear discriminant."""
-        conditions, means = self.parameters.conditions, self._condition_means
-        covariance = _estimate_covariance(self._cohort - means[conditions], COVARIANCE_SHRINKAGE)
-        directions = np.linalg.solve(covariance, means.T)
-        return directions, np.log(np.bincount(conditions)) - np.vecdot(means, directions.T) / 2
-
-
-def _estimate_covariance(residuals: FloatArray, shrinkage: float) -> FloatArray:
-    covariance = residuals.T @ residuals / len(residuals)
-    identity = np.eye(len(covariance), dtype=covariance.dtype)
-    return np.asarray(covariance + shrinkage * covariance.diagonal().mean() * identity)

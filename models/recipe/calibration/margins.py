@@ -1,5 +1,6 @@
 """Fitting of the pair margin's weights, the `low_quality` limit and the mismatch threshold."""
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
@@ -33,6 +34,7 @@ CAMERA_MISMATCH_FRR = 0.005
 MIXED_MISMATCH_FRR = 0.02
 MISMATCH_FAR = 0.015
 MAX_MISMATCH_OVERLAP = 0.2
+CROWDING_INDEX = TERM_NAMES.index("cohort_crowding")
 
 
 def fit_weights(
@@ -73,7 +75,26 @@ def fit_weights(
     # No defect may lower a threshold.
     bounds = [(-5, 5), *((0, 10 * (name in term_names)) for name in TERM_NAMES[1:])]
     start = np.array([0.5 * (name in term_names) for name in TERM_NAMES])
+    if "cohort_crowding" in term_names:
+        bounds[CROWDING_INDEX] = (fit_crowding_gain(scored), 10)
     return np.asarray(minimize(compute_loss, start, jac=True, bounds=bounds).x)
+
+
+def fit_crowding_gain(scored: Sequence[ScoredGroup]) -> float:
+    """Return how fast the threshold of a look-alike cluster rises with its `cohort_crowding`.
+
+    A camera adds to the similarity of any group. So a crowded group needs this gain even where,
+    photographed by many cameras, it stays under the threshold of one.
+    """
+    clusters = [item for item in scored if item.group.cluster is not None]
+    if not clusters:
+        return 0
+    crowdings = [item.self_pairs.terms[:, CROWDING_INDEX].mean() for item in clusters]
+    thresholds = [
+        np.sort(tail.z_values)[-math.ceil(DEFAULT_TARGET_FAR * tail.represented_count)]
+        for tail in (item.impostor_tail for item in clusters)
+    ]
+    return max(float(np.polyfit(crowdings, thresholds, 1)[0]), 0)
 
 
 def fit_max_margin(scored: Sequence[ScoredGroup], base_z: float, weights: FloatArray) -> float:
