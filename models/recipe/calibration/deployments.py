@@ -41,7 +41,7 @@ class Simulation:
     """
 
     def __init__(self, calibration: Calibration, projection: Projection, faces: FaceSet) -> None:
-        self._calibration, self._labels = calibration, faces.labels
+        self._calibration, self._labels, self._names = calibration, faces.labels, faces.people
         templates: FloatArray = np.zeros((len(faces.paths), projection.template_size), np.float32)
         if faces.has_face.any():
             templates = projection.create_templates(faces.features)
@@ -67,6 +67,17 @@ class Simulation:
                 is_genuine[rows] = False
                 frrs.add_outcomes(~is_accepted[is_genuine])
         return fars, frrs
+
+    def measure_mixed_references(self, clean: Simulation) -> Tally:
+        """Return the FAR of one client, with two `clean` references and one of these images."""
+        fars, rule = Tally(), DecisionRule(self._calibration, {})
+        for rows in self._people:
+            name = self._names[rows[0]]
+            clean_references = clean._probes.template[clean.is_usable & (clean._names == name)]
+            references = np.vstack([clean_references[-2:], self._probes.template[rows[:1]]])
+            scores = rule.score_claims(Client(name, references), self._probes, DEFAULT_TARGET_FAR)
+            fars.add_outcomes(accept_claims(*scores)[self.is_usable & (self._names != name)])
+        return fars
 
     def measure_identification(self, client_count: int, reference_count: int) -> Tally:
         """Return how often an unenrolled person matches anyone, with at most half enrolled."""

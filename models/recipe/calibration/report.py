@@ -102,7 +102,11 @@ class Report:
             yield _format_row(name, _pool_rates(single), _pool_rates(triple), [worst_far])
 
     def format_degradations(self) -> Iterator[str]:
-        yield _format_row("Degradation", "No face", "Refused", "1 client", "`identify` FAR, 3 / 30")
+        yield _format_row(
+            *("Degradation", "No face", "Refused", "1 client", "`identify` FAR, 3 / 30"),
+            "FAR beside 2 clean references",
+        )
+        clean = {group.set_name: self._simulate(group) for group in self._groups if group.is_camera}
         for name in DEGRADATIONS:
             groups = [group for group in self._groups if group.degradation == name]
             simulations = [self._simulate(group) for group in groups]
@@ -113,6 +117,12 @@ class Report:
                 _pool_rates([item.measure_claims(1, 1) for item in simulations]),
                 _pool_rates(
                     [[item.measure_identification(n, 1) for n in (3, 30)] for item in simulations]
+                ),
+                _pool_rates(
+                    [
+                        [item.measure_mixed_references(clean[group.set_name])]
+                        for group, item in zip(groups, simulations, strict=True)
+                    ]
                 ),
             )
 
