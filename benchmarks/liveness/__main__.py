@@ -30,11 +30,11 @@ from tests.sessions import start_session
 
 def run_sessions(server: Server, name: str, actors: list[Callable[[], Actor]]) -> list[int]:
     """Return the frame count of each session that passes the challenge."""
-    # A key each, since abandoned sessions count against a key's pending sessions.
-    body = {"name": name, "scopes": ["identify"], "max_failures_per_minute": 0}
-    key = server.client.post("/v1/keys", json=body).raise_for_status().json()["key"]
     frame_counts = []
-    for create_actor in actors:
+    for index, create_actor in enumerate(actors):
+        # A key each, since abandoned sessions count against a key's pending sessions.
+        body = {"name": f"{name} {index}", "scopes": ["identify"], "max_failures_per_minute": 0}
+        key = server.client.post("/v1/keys", json=body).raise_for_status().json()["key"]
         session = start_session(server, "identify", key=key)
         # Nobody is enrolled, so only a passed challenge leads to this reason.
         if session.run_actor(create_actor())["reason"] == "unmatched":
