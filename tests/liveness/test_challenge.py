@@ -8,7 +8,7 @@ from faceverify.decision import liveness
 from faceverify.decision.liveness import Challenge, ChallengeFailure, Observation
 from faceverify.errors import ImageError
 from faceverify.features.pose_reader import PoseReader
-from tests.heads import follow_prompts, read_stills
+from tests.heads import follow_prompts, interpolate_stills, read_stills
 
 PEOPLE = range(1, 16)
 
@@ -57,6 +57,22 @@ def test_real_people_pass(run_challenge, heads, turns):
     assert sum(run_challenge(follow_prompts(head), turns).has_passed for head in heads) >= 13
 
 
+def test_real_people_pass_with_turns_of_25_degrees(run_challenge, faces_directory, heads):
+    heads = [*heads, *(read_stills(faces_directory, person, series=1) for person in PEOPLE)]
+    actors = (follow_prompts(interpolate_stills(head)) for head in heads)
+    assert sum(run_challenge(actor).has_passed for actor in actors) >= len(heads) - 2
+
+
+@pytest.mark.parametrize(
+    ("pans", "expected_prompt"), [([-30], "turn_left"), ([-30] * 2, "face_camera")]
+)
+def test_turn_is_prompted_again_after_two_far_frames(run_challenge, heads, pans, expected_prompt):
+    frames = (heads[8][pan] for pan in (0, 0, *pans))
+    challenge = run_challenge(lambda _: next(frames, None))
+    assert challenge.has_started
+    assert challenge.prompt == expected_prompt
+
+
 def test_wrong_direction_fails(run_challenge, heads):
     for head in heads:
         challenge = run_challenge(
@@ -94,6 +110,15 @@ def test_prints_fail(run_challenge, heads, medium):
         challenge = run_challenge(replay.create_actor())
         assert challenge.has_started
         assert not challenge.has_passed
+
+
+@pytest.mark.parametrize("seed", [47, 81])
+def test_bent_print_with_the_parallax_of_a_real_turn_fails(run_challenge, heads, seed):
+    planner, image = Planner(), heads[seed % len(heads)][0]
+    replay = planner.plan_replay(planner.simulate_print(image, "bent print", seed))
+    challenge = run_challenge(replay.create_actor())
+    assert challenge.has_started
+    assert not challenge.has_passed
 
 
 def test_frame_limits(run_challenge, heads):

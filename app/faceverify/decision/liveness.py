@@ -75,6 +75,9 @@ class Challenge:
     evidence: int = 0
     """The `Evidence` of the current turn."""
 
+    has_skipped_poses: bool = False
+    """Whether a frame was turned far with no intermediate pose before it."""
+
     previous_offset: float | None = None
     frontal_frame_count: int = 0
     frame_count: int = 0
@@ -157,8 +160,10 @@ def _judge_motion(
     if challenge.return_sign:
         updated = replace(challenge, return_sign=0) if offset <= MAX_RETURN_OFFSET else None
     elif offset > MAX_INTERMEDIATE_OFFSET and challenge.first_view is None:
-        # Too quick, or another still: the turn is prompted again.
-        return replace(challenge, return_sign=sign), False
+        # One such frame may be an error of the landmarks. After two, the turn is prompted again.
+        if challenge.has_skipped_poses:
+            return replace(challenge, return_sign=sign, has_skipped_poses=False), False
+        return replace(challenge, has_skipped_poses=True), False
     else:
         updated = _advance_turn(challenge, front, observation, sign)
     if updated is None:
@@ -195,4 +200,6 @@ def _advance_turn(
     if challenge.first_view and evidence == challenge.evidence:
         return None
     probes = (*challenge.probes, observation.create_probe())
-    return replace(challenge, probes=probes, first_view=first_view, evidence=evidence)
+    return replace(
+        challenge, probes=probes, first_view=first_view, evidence=evidence, has_skipped_poses=False
+    )
