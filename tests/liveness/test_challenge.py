@@ -64,11 +64,13 @@ def test_real_people_pass_with_turns_of_25_degrees(run_challenge, faces_director
 
 
 @pytest.mark.parametrize(
-    ("pans", "expected_prompt"), [([-30], "turn_left"), ([-30] * 2, "face_camera")]
+    ("pans", "expected_prompt"), [([30], "turn_right"), ([30, 30], "face_camera")]
 )
-def test_turn_is_prompted_again_after_two_far_frames(run_challenge, heads, pans, expected_prompt):
-    frames = (heads[8][pan] for pan in (0, 0, *pans))
-    challenge = run_challenge(lambda _: next(frames, None))
+def test_turn_is_prompted_again_after_two_far_frames(
+    run_challenge, faces_directory, pans, expected_prompt
+):
+    frames = (read_stills(faces_directory, 9)[pan] for pan in (0, 0, *pans))
+    challenge = run_challenge(lambda _: next(frames, None), "RL")
     assert challenge.has_started
     assert challenge.prompt == expected_prompt
 
