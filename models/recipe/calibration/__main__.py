@@ -27,7 +27,7 @@ from recipe.calibration.tables import Calibrator
 MODELS_DIRECTORY = Path(__file__).parents[2]
 FEATURE_NAMES = {"default": "compact", "sface": "sface"}
 # SFace's embedding hardly shows these degradations, so a lower FAR would cost every clean claim.
-RARE_FARS = {"default": 0.0004, "sface": 0.0012}
+RARE_FARS = {"default": 0.0004, "sface": 0.001}
 # In Fisher's z. The cohort does not show `default` every group that it separates badly: without
 # this, a fit that leaves out NUAA misses the target there.
 SAFETY_MARGINS = {"default": 0.1, "sface": 0.0}

@@ -28,7 +28,7 @@ IMPOSTOR_STEP_WIDTH = 0.012
 GENUINE_STEP_WIDTH = 0.08
 CLEAN_REFUSAL_RATE = 0.005
 # Below this threshold, enough genuine claims pass that a refusal would not help.
-MIN_REFUSED_THRESHOLD = 0.8
+MIN_REFUSED_THRESHOLD = 0.85
 # Of pairs. An enrollment of three images fails about one and a half times as often.
 CAMERA_MISMATCH_FRR = 0.005
 MIXED_MISMATCH_FRR = 0.02
