@@ -73,7 +73,7 @@ def fit_weights(
         return loss, gradient
 
     # No defect may lower a threshold.
-    bounds = [(-5, 5), *((0, 10 * (name in term_names)) for name in TERM_NAMES[1:])]
+    bounds = [(-5.0, 5), *((0.0, 10 * (name in term_names)) for name in TERM_NAMES[1:])]
     start = np.array([0.5 * (name in term_names) for name in TERM_NAMES])
     if "cohort_crowding" in term_names:
         bounds[CROWDING_INDEX] = (fit_crowding_gain(scored), 10)

@@ -39,7 +39,8 @@ def jitter_positions(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     x, y = x * (1 + 0.012 * aspects), y - 0.25
     # The sets were photographed from afar. A webcam narrows the outline, and tapers the face.
     is_near = sample_flags(shape, NEAR_CAMERA_FRACTION)
-    bulges, tapers, stretches = sample_uniform(shape, 0, 0.16), *torch.randn(2, *shape)
+    bulges = sample_uniform(shape, 0, 0.16)
+    tapers, stretches = torch.randn(2, *shape)
     x = x * (1 + is_near * (bulges * (x**2 - 0.1) + 0.06 * tapers * y))
     y = y * (1 + is_near * (bulges * (y**2 - 0.1) / 2 + 0.04 * tapers * y + 0.04 * stretches))
     x, y = x + 0.03 * angles * y, y - 0.03 * angles * x
