@@ -65,11 +65,12 @@ class Cohort:
 
     @cached_property
     def _clean(self) -> FloatArray:
-        return np.asarray(self.templates[self.conditions == 0])
+        # The product with one template takes a third less time in this order.
+        return np.asfortranarray(self.templates[self.conditions == 0])
 
     @cached_property
     def _degraded(self) -> FloatArray:
-        return np.asarray(self.templates[self.conditions > 0])
+        return np.asfortranarray(self.templates[self.conditions > 0])
 
     @cached_property
     def _typical_crowding(self) -> float:
@@ -102,7 +103,8 @@ class Cohort:
 
 def _select_nearest(similarities: FloatArray) -> FloatArray:
     """Return the `NEIGHBOR_COUNT` highest values of the last axis, in descending order."""
-    return np.sort(similarities)[..., : -NEIGHBOR_COUNT - 1 : -1]
+    highest = np.partition(similarities, -NEIGHBOR_COUNT)[..., -NEIGHBOR_COUNT:]
+    return np.sort(highest)[..., ::-1]
 
 
 def _average_neighbors(nearest: FloatArray) -> FloatArray:
