@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from faceverify.imaging.compact_detector import MAX_PROPOSAL_COUNT, CompactDetector
+from faceverify.imaging.compact_detector import CompactDetector
+from faceverify.imaging.face_proposals import MAX_PROPOSAL_COUNT
 from faceverify.imaging.reader import FaceReader
 
 ORL_FACE_CENTER = (46, 68)

@@ -110,8 +110,8 @@ class FaceSearch:
         """Return whether the largest face is real, and a comparable one would have been seen."""
         if not faces or not (self.is_certain(faces[0]) or faces[0] in self._confirmed):
             return False
-        smallest_rival_width = faces[0].width / math.sqrt(MIN_AREA_RATIO)
-        return smallest_rival_width * view.scale >= self._profile.min_detected_width
+        min_secondary_width = faces[0].width / math.sqrt(MIN_AREA_RATIO)
+        return min_secondary_width * view.scale >= self._profile.min_detected_width
 
     def _select_faces(self) -> list[Detection]:
         faces = _suppress_overlaps(self._candidates)
@@ -133,13 +133,13 @@ class FaceSearch:
         return min(face.confidence, self._profile.high_confidence), area
 
     def _confirm_candidates(self) -> None:
-        """Drop each uncertain detection that a second look, at another scale, does not repeat."""
+        """Drop each uncertain detection that re-detection at another scale does not repeat."""
         faces = sorted(_suppress_overlaps(self._candidates), key=lambda face: -face.area)
         uncertain = [
             face
             for face in faces
             if not (self.is_certain(face) or face in self._confirmed)
-            # A bystander too small to be selected or to count as a rival needs no second look.
+            # A smaller bystander is neither selected nor counted as a secondary face.
             and face.area >= faces[0].area / (4 * MIN_AREA_RATIO)
         ][:MAX_CONFIRMATION_COUNT]
         repeated = [face for face in map(self.detect_locally, uncertain) if face]

@@ -1,7 +1,8 @@
 """The face coordinate system. Points are complex numbers, x + iy.
 
 A face's pose is its `center` and its `axis`, whose modulus is the face's width and whose argument
-is its roll. The constants must equal those of `faceverify.imaging.compact_detector`.
+is its roll. The constants must equal those of `compact_detector` and `face_proposals` in
+`faceverify.imaging`.
 """
 
 import torch
