@@ -46,7 +46,6 @@ ROUTERS = (
     keys.router,
     deployment.router,
     deployment.monitoring_router,
-    viewer.router,
 )
 
 
@@ -73,8 +72,7 @@ def create_application(service: Service, thread_count: int) -> FastAPI:
         title="faceverify",
         version=version("faceverify"),
         description=DESCRIPTION,
-        docs_url=None,
-        redoc_url=None,
+        docs=viewer.router,
         redirect_slashes=False,
         generate_unique_id_function=lambda route: route.name,
         # FastAPI's spans and logs would hold client ids and exception messages.

@@ -30,7 +30,7 @@ SwaggerUIBundle({
 """
 PACKAGED_FILES = {"swagger-ui.css": "text/css", "swagger-ui-bundle.js": "text/javascript"}
 
-router = APIRouter(prefix="/docs", include_in_schema=False)
+router = APIRouter(prefix="/docs")
 
 
 @router.get("")
