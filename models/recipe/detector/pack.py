@@ -27,13 +27,14 @@ MIRRORED_POINT_ORDER = (1, 0, 2, 4, 3, *(5 + (index ^ 1) for index in range(POIN
 
 def render_depth_map(mesh: NDArray[np.float32]) -> NDArray[np.int8]:
     """Return the depths of the (478, 3) `mesh` in pixels, fading to its rear plane around it."""
-    cells = np.indices((DEPTH_MAP_SIZE, DEPTH_MAP_SIZE)).T
+    cells = np.indices((DEPTH_MAP_SIZE, DEPTH_MAP_SIZE)).T.reshape(-1, 2)
     distances, indices = KDTree(mesh[:, :2]).query(
         (cells + 0.5) * SOURCE_SIZE / DEPTH_MAP_SIZE, k=[1, 2, 3]
     )
-    heights = np.quantile(mesh[:, 2], 0.95) - mesh[indices, 2].mean(axis=2)
-    heights *= np.clip(1.2 - np.min(distances, axis=2) / 35, 0, 1)
-    return np.asarray((heights.max() / 2 - heights).round().clip(-127, 127), np.int8)
+    heights = np.quantile(mesh[:, 2], 0.95) - mesh[indices, 2].mean(axis=1)
+    heights *= np.clip(1.2 - np.min(distances, axis=1) / 35, 0, 1)
+    depths = (heights.max() / 2 - heights).reshape(DEPTH_MAP_SIZE, DEPTH_MAP_SIZE)
+    return np.asarray(depths.round().clip(-127, 127), np.int8)
 
 
 def pack_training_set(image_directory: Path, labels_path: Path, output_path: Path) -> None:
