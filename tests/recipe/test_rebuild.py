@@ -40,10 +40,16 @@ def test_recipe_writes_networks_that_the_service_runs(orl_faces, tmp_path):
     assets = ExtractorAssets(networks, Preprocessing.from_json(description["preprocessing"]))
     extractor = create_extractor("compact", assets=assets)
     # Two steps do not teach a detector, so the shipped one finds the face.
-    face = create_extractor("compact").reader.read_face(images[0])
+    reader = create_extractor("compact").reader
+    face = reader.read_face(images[0])
     embedding = extractor.extract_embedding(face)
     assert embedding.features.shape == (256,)
     assert np.linalg.norm(embedding.features) == pytest.approx(1)
     assert 0 < embedding.quality < 1
     _, attributes = extractor.reader.detector.refine_landmarks(face.pixels, face.landmarks)
     assert 0 < attributes.landmark_error <= 1
+
+    # The export removes one direction of the embedding: that of unrecognizable faces.
+    faces = [reader.read_face(image) for images in orl_faces.values() for image in images[:5]]
+    features = np.array([extractor.extract_embedding(face).features for face in faces])
+    assert np.linalg.matrix_rank(features[:, :128] - features[:, 128:], tol=1e-3) == 127

@@ -6,10 +6,14 @@ from pathlib import Path
 
 import torch
 from torch import nn
-from torch.nn.utils import fuse_linear_bn_eval
 
 from recipe.embedding.layout import INPUT_SIZE, compute_input_landmarks
-from recipe.embedding.network import EMBEDDING_SIZE, build_network, split_outputs
+from recipe.embedding.network import (
+    EMBEDDING_SIZE,
+    build_inference_network,
+    build_network,
+    split_outputs,
+)
 from recipe.onnx_export import INPUT_NAME, GraphBuilder
 from recipe.training import load_checkpoint
 
@@ -21,8 +25,8 @@ MIN_LENGTH = 1e-12
 def export_network(network: nn.Sequential, output_path: Path) -> None:
     """Write a graph from a crop to [max(e, 0), max(−e, 0), quality] of its unit embedding e."""
     graph = GraphBuilder()
-    features = graph.add_layer(network[:-2], INPUT_NAME)
-    head = fuse_linear_bn_eval(*network[-2:])
+    features = graph.add_layer(network[:-1], INPUT_NAME)
+    head = network[-1]
     embedding, logit = (
         graph.add_linear(features, weight, bias)
         for weight, bias in zip(
@@ -48,6 +52,8 @@ def main() -> None:
     parser.add_argument("--terms-of-use", required=True, help="what the training data allows")
     arguments = parser.parse_args()
     network = load_checkpoint(arguments.checkpoint_path, build_network())
+    centers = torch.load(arguments.checkpoint_path, map_location="cpu")["loss_parameters"]["0"]
+    network = build_inference_network(network, centers)
     export_network(network, arguments.output_directory / "compact.onnx")
     preprocessing = {
         "crop_size": INPUT_SIZE,

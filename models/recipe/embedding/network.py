@@ -1,7 +1,11 @@
 """The embedding network: a ResNet on gray pixels."""
 
+import copy
+
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils import fuse_linear_bn_eval
 
 from recipe.embedding.layout import INPUT_SIZE
 from recipe.layers import Standardization, build_block, build_double_block
@@ -25,6 +29,21 @@ def build_network() -> nn.Sequential:
         nn.Linear(feature_count, EMBEDDING_SIZE + 1),
         nn.BatchNorm1d(EMBEDDING_SIZE + 1, momentum=0.02),
     )
+
+
+@torch.no_grad()
+def build_inference_network(network: nn.Sequential, centers: Tensor) -> nn.Sequential:
+    """Return a copy that ends in one linear layer, without the direction that `centers` use least.
+
+    Training sends unrecognizable faces in that direction, where they would match each other.
+    """
+    *layers, linear, normalization = copy.deepcopy(network).eval()
+    head = fuse_linear_bn_eval(linear, normalization)
+    direction = torch.linalg.eigh(functional.normalize(centers).T.cov()).eigenvectors[:, 0]
+    projector = torch.eye(EMBEDDING_SIZE) - direction.outer(direction)
+    for parameter in head.parameters():
+        parameter[:EMBEDDING_SIZE] = projector @ parameter[:EMBEDDING_SIZE]
+    return nn.Sequential(*layers, head)
 
 
 def split_outputs(outputs: Tensor) -> tuple[Tensor, Tensor]:

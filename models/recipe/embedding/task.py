@@ -9,7 +9,12 @@ from torch.nn import functional
 from recipe.embedding.augmentation import render_inputs
 from recipe.embedding.dataset import FaceSet
 from recipe.embedding.evaluation import summarize_errors
-from recipe.embedding.network import EMBEDDING_SIZE, build_network, split_outputs
+from recipe.embedding.network import (
+    EMBEDDING_SIZE,
+    build_inference_network,
+    build_network,
+    split_outputs,
+)
 from recipe.precision import run_network
 
 INITIAL_SCALE = 10
@@ -68,6 +73,6 @@ class EmbeddingTask:
 
     def summarize_errors(self) -> str:
         """Return the scale, and the error rates on the held-out people."""
-        summary = summarize_errors(self.network.eval(), self._held_out)
-        self.network.train()
+        network = build_inference_network(self.network, self._centers)
+        summary = summarize_errors(network, self._held_out)
         return f"scale={self._log_scale.exp():.1f} {summary}"
